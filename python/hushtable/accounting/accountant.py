@@ -1,0 +1,135 @@
+"""One budget for many releases."""
+
+import copy
+import math
+import os
+from datetime import UTC, datetime
+from decimal import ROUND_DOWN, Context
+
+from hushtable.accounting.cap import Cap, Entry
+from hushtable.accounting.checks import probability
+from hushtable.accounting.cost import ROUNDING, Cost, split_delta
+from hushtable.accounting.ledger import FileLedger, MemoryLedger
+from hushtable.accounting.search import DOWN
+from hushtable.accounting.zcdp import zcdp_epsilon
+from hushtable.errors import BudgetExceeded, OptionError
+
+
+class Accountant:
+    """Keeps everything charged to it (ε, δ)-DP together, by refusing what would pass the cap.
+
+    With `path` the entries live in a SQLite file, created if absent, that processes can share.
+    """
+
+    _group: tuple[str, str] | None = None
+
+    def __init__(
+        self, epsilon: float, delta: float = 0.0, path: str | os.PathLike[str] | None = None
+    ) -> None:
+        cap = Cap.choose(epsilon, delta)
+        self._ledger = MemoryLedger(cap) if path is None else FileLedger(path, cap)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> "Accountant":
+        """Open an existing ledger with the cap that it was created with."""
+        accountant = cls.__new__(cls)
+        accountant._ledger = FileLedger(path)
+        return accountant
+
+    @property
+    def epsilon(self) -> float:
+        return self._ledger.cap.epsilon
+
+    @property
+    def delta(self) -> float:
+        return self._ledger.cap.delta
+
+    @property
+    def entries(self) -> list[Entry]:
+        """Every charge so far, oldest first."""
+        return self._ledger.entries()
+
+    @property
+    def spent(self) -> Cost:
+        """The sum of the charges. Its `epsilon` is None unless every one was pure."""
+        total = self._ledger.cap.total(self.entries, self._group)
+        epsilon = total.epsilon if total.epsilon < math.inf else None
+        return Cost(epsilon=epsilon, rho=total.rho, threshold_delta=total.threshold_delta)
+
+    @property
+    def remaining(self) -> Cost:
+        """The most that one more release may ask: this pure `epsilon`, or else this `rho`."""
+        return self._remaining(self.entries)
+
+    def affordable(self, delta: float = 0.0) -> float:
+        """The largest ε at which one more fit with this δ would be admitted."""
+        return _affordable(self.remaining, probability("delta", delta, or_zero=True))
+
+    def charge(self, cost: Cost, label: str) -> None:
+        """Record a cost for good, or raise `BudgetExceeded` and record nothing."""
+        if not isinstance(cost, Cost) or not isinstance(label, str):
+            raise OptionError("charge takes a Cost and a text, as in charge(Cost.pure(0.1), 'age')")
+        entry = Entry(label, cost, datetime.now(UTC).replace(microsecond=0), self._group)
+        cap = self._ledger.cap
+
+        def check(entries: list[Entry]) -> None:
+            if not cap.admits(cap.total([*entries, entry], self._group)):
+                left = self._explain(cost, self._remaining(entries))
+                raise BudgetExceeded(f"{label!r} asks for {cost}, but {left}")
+
+        self._ledger.append(entry, check)
+
+    def parallel(self, partition: str, group: str) -> "Accountant":
+        """This accountant, for releases that read only one group of a partition of the people.
+
+        Groups of one partition are charged their maximum, not their sum. The caller promises that
+        each person is in one group at most, chosen from that person's own data.
+        """
+        if self._group is not None:
+            raise OptionError("groups do not nest; name a finer partition on the whole accountant")
+        view = copy.copy(self)
+        view._group = (str(partition), str(group))
+        return view
+
+    def __repr__(self) -> str:
+        return f"<Accountant ε={self.epsilon:g}, δ={self.delta:g}: spent {self.spent}>"
+
+    def _remaining(self, entries: list[Entry]) -> Cost:
+        return self._ledger.cap.remaining(self._ledger.cap.total(entries, self._group))
+
+    def _explain(self, cost: Cost, left: Cost) -> str:
+        pure = f"ε={rounded_down(_affordable(left, 0))}"
+        if self.delta == 0 and (cost.epsilon is None or cost.threshold_delta):
+            return f"the cap has δ=0 and {pure} left; ask for a pure release (delta=0)"
+        if not _covers_threshold(left, cost.threshold_delta):
+            return (
+                f"its label thresholds need δ={cost.threshold_delta:.3g} and only "
+                f"δ={rounded_down(left.threshold_delta)} is left for them; lower delta"
+            )
+        if cost.epsilon is not None:
+            return f"only {pure} is left"
+        rho = f"ρ={rounded_down(left.rho)}"
+        if cost.request is None:
+            return f"only {rho} is left"
+        epsilon = rounded_down(_epsilon_for(left.rho, cost.request[1]))
+        return f"only ε={epsilon} is left at that δ ({rho}), or {pure} for a pure release"
+
+
+def rounded_down(amount: float) -> str:
+    """Four digits of what is left, such that asking for the printed figure succeeds."""
+    digits = Context(4, ROUND_DOWN).create_decimal_from_float(amount * (1 + ROUNDING / 2))
+    return f"{float(digits):g}"
+
+
+def _covers_threshold(left: Cost, threshold_delta: float) -> bool:
+    return threshold_delta <= left.threshold_delta * (1 + ROUNDING / 2)
+
+
+def _epsilon_for(rho: float, delta: float) -> float:
+    return zcdp_epsilon(rho, split_delta(delta)[1]) * DOWN if rho else 0.0
+
+
+def _affordable(left: Cost, delta: float) -> float:
+    if delta == 0:
+        return left.epsilon or 0.0
+    return _epsilon_for(left.rho, delta) if _covers_threshold(left, split_delta(delta)[0]) else 0.0

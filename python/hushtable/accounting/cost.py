@@ -1,0 +1,77 @@
+"""What one release is charged."""
+
+from dataclasses import dataclass
+
+from hushtable.accounting.checks import check_budget, positive, probability
+from hushtable.accounting.zcdp import zcdp_rho
+
+# The part of δ that pays for label thresholds. The rest pays for converting ρ to ε.
+THRESHOLD_SHARE = 0.1
+
+# Ten charges of 0.1 add up to a hair above 1 in binary. A total may pass its cap by this share.
+ROUNDING = 2.0**-50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """A release that is ρ-zCDP, and ε-DP too unless `epsilon` is None.
+
+    Both hold outside an event of probability `threshold_delta`, in which a label held by one
+    person passes its threshold. `request` is the (ε, δ) that the caller named, for display.
+    """
+
+    rho: float
+    epsilon: float | None = None
+    threshold_delta: float = 0.0
+    request: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        # Plain floats, since SQLite would store a NumPy scalar as bytes.
+        vars(self).update(
+            rho=positive("rho", self.rho, or_zero=True),
+            threshold_delta=probability("threshold_delta", self.threshold_delta, or_zero=True),
+        )
+        if self.epsilon is not None:
+            vars(self).update(epsilon=positive("epsilon", self.epsilon, or_zero=True))
+        if self.request is not None:
+            check_budget(*self.request)
+            vars(self).update(request=tuple(map(float, self.request)))
+
+    @classmethod
+    def pure(cls, epsilon: float, delta: float = 0.0) -> "Cost":
+        """Any ε-DP release. A δ lets it find labels by threshold, with the usual share of it."""
+        check_budget(epsilon, delta)
+        return cls(
+            rho=float(epsilon) * float(epsilon) / 2,
+            epsilon=epsilon,
+            threshold_delta=split_delta(delta)[0],
+            request=(epsilon, delta) if delta else None,
+        )
+
+    @classmethod
+    def selection(cls, epsilon: float) -> "Cost":
+        """The exponential mechanism, whose bounded range makes its ρ a quarter of the usual."""
+        return cls(rho=cls.pure(epsilon).rho / 4, epsilon=epsilon)
+
+    def __str__(self) -> str:
+        if self.request is not None:
+            asked = "ε={:g}, δ={:g}".format(*self.request)
+            return asked if self.epsilon is not None else f"{asked} (ρ={self.rho:.4g})"
+        text = f"ρ={self.rho:.4g}" if self.epsilon is None else f"ε={self.epsilon:g}"
+        return f"{text}, threshold δ={self.threshold_delta:.3g}" if self.threshold_delta else text
+
+
+def split_delta(delta: float) -> tuple[float, float]:
+    """The δ for label thresholds, and the δ at which ρ converts to ε."""
+    threshold_delta = float(delta) * THRESHOLD_SHARE
+    return threshold_delta, float(delta) - threshold_delta
+
+
+def fit_cost(epsilon: float, delta: float) -> Cost:
+    """What one fit may spend and be (ε, δ)-DP."""
+    check_budget(epsilon, delta)
+    if delta == 0:
+        return Cost.pure(epsilon)
+    threshold_delta, conversion_delta = split_delta(delta)
+    rho = zcdp_rho(epsilon, conversion_delta)
+    return Cost(rho=rho, threshold_delta=threshold_delta, request=(epsilon, delta))

@@ -1,0 +1,54 @@
+"""The noisy count at which a label that was found in the data may be released.
+
+One person touches at most `max_keys` labels and adds at most `max_count` to each. Releasing the
+labels whose noisy count is at least the threshold shows one of theirs with probability at most δ.
+"""
+
+import math
+from statistics import NormalDist
+
+from hushtable.accounting.checks import positive, probability, whole
+
+# The samplers round a scale up a little, and a threshold must hold for the noise actually drawn.
+_SCALE_MARGIN = 1 + 1e-9
+_LARGEST_SUMMED_SIGMA = 50
+
+
+def discrete_laplace_threshold(
+    scale: float, delta: float, max_keys: int = 1, max_count: int = 1
+) -> int:
+    """The least safe threshold above `max_count` for discrete Laplace noise of this scale."""
+    scale = positive("scale", scale) * _SCALE_MARGIN
+    # P[Z ≥ m] = e^(−m/scale) / (1 + e^(−1/scale))
+    gap = -scale * (math.log(_tail(delta, max_keys)) + math.log1p(math.exp(-1 / scale)))
+    return whole("max_count", max_count) + max(1, math.ceil(gap))
+
+
+def discrete_gaussian_threshold(
+    sigma: float, delta: float, max_keys: int = 1, max_count: int = 1
+) -> int:
+    """The least safe threshold above `max_count`; for σ over 50 it may be one higher."""
+    sigma = positive("sigma", sigma) * _SCALE_MARGIN
+    tail = _tail(delta, max_keys)
+    if sigma > _LARGEST_SUMMED_SIGMA:
+        # The discrete tail from m is at most the continuous tail from m − ½.
+        gap = max(1, math.ceil(0.5 - sigma * NormalDist().inv_cdf(tail)))
+    else:
+        gap = _summed_gap(sigma, tail)
+    return whole("max_count", max_count) + gap
+
+
+def _tail(delta: float, max_keys: int) -> float:
+    return probability("delta", delta) / whole("max_keys", max_keys)
+
+
+def _summed_gap(sigma: float, tail: float) -> int:
+    """The least m ≥ 1 with P[Z ≥ m] ≤ tail, adding weights inward from where they vanish."""
+    farthest = math.ceil(sigma * math.sqrt(2 * (40 - math.log(tail))))
+    weights = [math.exp(-0.5 * (k / sigma) * (k / sigma)) for k in range(farthest, 0, -1)]
+    allowed = tail * (1 + 2 * sum(weights))
+    for index, weight in enumerate(weights):
+        allowed -= weight
+        if allowed < 0:
+            return farthest - index + 1
+    return 1
