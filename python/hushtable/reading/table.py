@@ -1,0 +1,101 @@
+"""What every source becomes: column names, storage types and re-readable partitions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+
+from hushtable.errors import Error, InputError, LimitError, OptionError
+from hushtable.storage import Storage
+
+MAX_COLUMNS = 16_384
+BATCH_ROWS = 1 << 20
+BATCH_BYTES = 128 << 20
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Partition(ABC):
+    """Some of a table's rows. It can be pickled, and read any number of times by any thread."""
+
+    names: tuple[str, ...]
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """The rows, a bounded number at a time, with `columns` in the order given."""
+        wanted = list(self.names if columns is None else columns)
+        if unknown := set(wanted).difference(self.names):
+            raise OptionError(f"the table has no column {min(unknown)!r}")
+        # Rows can only be counted if at least one column is read.
+        tables = self.read(list(dict.fromkeys(wanted)) or [self.names[0]])
+        try:
+            while (table := privately(lambda: next(tables, None), self.explain)) is not None:
+                step = min(BATCH_ROWS, BATCH_BYTES * len(table) // max(table.nbytes, 1) + 1)
+                for start in range(0, len(table), step):
+                    yield table.slice(start, step).select(wanted)
+        finally:
+            tables.close()
+
+    @abstractmethod
+    def read(self, columns: list[str]) -> Generator[pa.Table]:
+        """Tables that hold at least `columns`."""
+
+    @abstractmethod
+    def explain(self, error: Exception) -> str:
+        """A message that stands in for a library's error, and quotes nothing from it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    labels: tuple[str | int, ...]
+    storages: tuple[Storage, ...]
+    partitions: Sequence[Partition]  # for a Dask frame, Delayed objects that give one each
+    paths: tuple[Path, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.labels))
+
+
+def privately(action: Callable[[], T], explain: Callable[[Exception], str]) -> T:
+    """Run `action`, replacing a library's error, which may quote a cell, by `explain`'s."""
+    try:
+        return action()
+    except (Error, MemoryError):
+        raise
+    except Exception as error:
+        message = explain(error)
+    # Raised out here so that the original is not even kept as `__context__`.
+    raise InputError(message)
+
+
+def explain_file(path: Path, error: Exception, expected: str) -> str:
+    if isinstance(error, PermissionError):
+        return f"{path} cannot be read: permission denied"
+    if isinstance(error, FileNotFoundError):
+        return f"{path} does not exist on the machine that reads it: check the path"
+    return f"{path} is damaged, cut short or not {expected}: copy or export it again"
+
+
+def check_width(width: int, source: object) -> None:
+    if width > MAX_COLUMNS:
+        raise LimitError(f"{source} has more than {MAX_COLUMNS:,} columns: keep those you need")
+
+
+def check_names(names: Sequence[str], source: object) -> None:
+    if not names:
+        raise InputError(f"{source} has no columns")
+    check_width(len(names), source)
+    positions: dict[str, int] = {}
+    for position, name in enumerate(names, 1):
+        if (first := positions.setdefault(name, position)) != position:
+            raise InputError(
+                f"columns {first} and {position} of {source} have the same name: rename one"
+            )
+
+
+def batch_rows(bytes_per_row: float) -> int:
+    return max(1, min(BATCH_ROWS, int(BATCH_BYTES / max(bytes_per_row, 1))))
