@@ -104,7 +104,8 @@ class Accountant:
         if not _covers_threshold(left, cost.threshold_delta):
             return (
                 f"its label thresholds need δ={cost.threshold_delta:.3g} and only "
-                f"δ={rounded_down(left.threshold_delta)} is left for them; lower delta"
+                f"δ={rounded_down(left.threshold_delta)} is left for them; "
+                f"a pure release (delta=0) has {pure} left"
             )
         if cost.epsilon is not None:
             return f"only {pure} is left"

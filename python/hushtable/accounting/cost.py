@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from hushtable.accounting.checks import check_budget, positive, probability
 from hushtable.accounting.zcdp import zcdp_rho
 
+DEFAULT_DELTA = 1e-9
+
 # The part of δ that pays for label thresholds. The rest pays for converting ρ to ε.
 THRESHOLD_SHARE = 0.1
 

@@ -9,8 +9,8 @@ from statistics import NormalDist
 
 from hushtable.accounting.checks import positive, probability, whole
 
-# The samplers round a scale up a little, and a threshold must hold for the noise actually drawn.
-_SCALE_MARGIN = 1 + 1e-9
+# The samplers widen a scale by up to 2**-29, and a threshold must hold for the noise they draw.
+_SCALE_MARGIN = 1 + 2**-27
 _LARGEST_SUMMED_SIGMA = 50
 
 
