@@ -1,0 +1,202 @@
+"""What a statistic reads, when it pays, and how far one person can move its inputs."""
+
+import math
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hushtable as ht
+from hushtable import mechanisms as m
+from hushtable.mechanisms.numeric import rank_scores
+from hushtable.noise import Noise
+
+pytestmark = pytest.mark.filterwarnings("error")
+STATISTICS = {
+    "count": m.count,
+    "sum": partial(m.sum, bounds=(-3, 9.7)),
+    "sum, found bounds": m.sum,
+    "mean": partial(m.mean, bounds=(-3, 9.7)),
+    "mean, found bounds": m.mean,
+    "quantile": partial(m.quantile, q=0.3, bounds=(-3, 9.7)),
+    "quantile, found bounds": partial(m.quantile, q=0.9),
+    "bins": partial(m.histogram, bins=[0, 3, 9]),
+    "bins, found bounds": partial(m.histogram, bins=4),
+    "labels": partial(m.histogram, labels=[1, 2, None]),
+    "found labels": m.histogram,
+    "most_common": m.most_common,
+}
+VALUES, KEYS = [1, 2, 5.5, 9] * 150, ["a", "b", "b"] * 200
+
+
+def tape(patch, earlier):
+    """Record the samplers' calls. Given an earlier record, answer as it was answered."""
+    calls = []
+
+    def recorder(name, draw):
+        def sample(_, values, sensitivity, epsilon):
+            if earlier is None:
+                output = draw(Noise(1), values, sensitivity, epsilon)
+            else:
+                output = earlier[len(calls)][-1]
+                # The newcomer's label sorts last, and δ pays for the runs in which it passes.
+                if name == "laplace":
+                    output = np.pad(output, (0, len(values) - len(output)))
+            calls.append((name, values, sensitivity, epsilon, output))
+            return output
+
+        return sample
+
+    for name in ("laplace", "choose"):
+        patch.setattr(Noise, name, recorder(name, getattr(Noise, name)))
+    return calls
+
+
+@pytest.mark.parametrize("grouping", ["none", "declared", "found"])
+@pytest.mark.parametrize("name", STATISTICS)
+def test_one_more_person_costs_no_more_than_the_charge(monkeypatch, name, grouping):
+    def run(values, keys, earlier=None):
+        groups = {"by": keys} if grouping != "none" else {}
+        groups |= {"keys": ["a", "b"]} if grouping == "declared" else {}
+        with monkeypatch.context() as patch:
+            calls = tape(patch, earlier)
+            return calls, STATISTICS[name](values, epsilon=3, **groups)
+
+    first, result = run(VALUES, KEYS)
+    for value, key in [(2, "a"), (9, "zz"), (math.inf, "b"), ("abc", "a"), (None, None)]:
+        second, replayed = run([*VALUES, value], [*KEYS, key], first)
+        assert repr(replayed) == repr(result)
+        spent = 0
+        for (kind, before, *asked, _), (_, after, *same, _) in zip(first, second, strict=True):
+            assert asked == same
+            sensitivity, epsilon = asked
+            moves = np.abs(after - np.pad(before, (0, len(after) - len(before))))
+            move = moves.sum() if kind == "laplace" else moves.max()
+            assert move <= sensitivity
+            spent += epsilon if move else 0
+        assert spent <= 3
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.integers(0, 5), min_size=2, max_size=6),
+    st.integers(0, 5),
+    st.fractions(0, 1, max_denominator=20),
+    st.integers(-200, 200),
+)
+def test_one_row_moves_a_rank_score_by_its_sensitivity_at_most(counts, cell, share, shift):
+    before = rank_scores(np.array(counts), share, shift)
+    counts[cell % len(counts)] += 1
+    after = rank_scores(np.array(counts), share, shift)
+    assert np.abs(after - before).max() <= max(share, 1 - share) * share.denominator
+    assert before.max() == 0
+
+
+class Tripwire(float):
+    def __float__(self):
+        raise AssertionError("a value was read")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        *STATISTICS.values(),
+        partial(m.laplace, sensitivity=1),
+        partial(m.gaussian, sensitivity=1, delta=1e-6),
+        partial(m.exponential, sensitivity=1),
+        partial(m.randomized_response, labels=[0, 1]),
+    ],
+)
+def test_no_value_is_read_until_the_charge_is_accepted(call):
+    values, accountant = [Tripwire()], ht.Accountant(1, 1e-6)
+    options = {"by": values} if call is m.count else {}
+    with pytest.raises(ht.BudgetExceeded):
+        call(values, epsilon=2, accountant=accountant, **options)
+    with pytest.raises(AssertionError, match="a value was read"):
+        call(values, epsilon=1, accountant=accountant, **options)
+    assert len(accountant.entries) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (partial(m.laplace, [1], 0, 1), "sensitivity"),
+        (partial(m.laplace, [1], 1, math.nan), "epsilon"),
+        (partial(m.laplace, np.array([1]), 1e13, 1), "too wide"),
+        (partial(m.laplace, [1], 1, 1, insecure_seed=-1), "insecure_seed"),
+        (partial(m.laplace, np.array([1j]), 1, 1), "real numbers"),
+        (partial(m.gaussian, [1], 1, 1), "either epsilon and delta, or rho"),
+        (partial(m.gaussian, [1], 1, 1, 0), "delta"),
+        (partial(m.gaussian, [1], 1, rho=1e-320), "too wide"),
+        (partial(m.exponential, [], 1, 1), "each candidate"),
+        (partial(m.randomized_response, [1], [1], 1), "two possible answers"),
+        (partial(m.count, [1], 1, by=[1], delta=0), "declare keys="),
+        (partial(m.count, [1], 1, by="region"), "by must be one column"),
+        (partial(m.count, [1], 1, by=[1, 2]), "same rows"),
+        (partial(m.count, pd.Series([1, 2]), 1, by=pd.Series([1, 2], [1, 0])), "same rows"),
+        (partial(m.count, [1], 1, keys=[1]), "by="),
+        (partial(m.count, [1], 1, by=[1], keys=[1, 1.0]), "none twice"),
+        (partial(m.count, [1], 1, confidence=95), "confidence"),
+        (partial(m.count, [1], 1e-13), "too wide"),
+        (partial(m.sum, [1], 1, bounds=(1, 1)), "low < high"),
+        (partial(m.sum, [1], 1, bounds=(0, math.inf)), "low < high"),
+        (partial(m.mean, pd.DataFrame({"x": [1]}), 1), "one column"),
+        (partial(m.mean, pd.to_datetime(["2020-01-01"]), 1), "convert dates"),
+        (partial(m.quantile, [1], 50, 1), "q must"),
+        (partial(m.histogram, [1], 1, delta=0), "declare labels="),
+        (partial(m.histogram, [1], 1, bins=[2, 1]), "rising order"),
+        (partial(m.histogram, [1], 1, bins=2, labels=[1]), "labels= for labels"),
+    ],
+)
+def test_bad_options_are_refused_free_of_charge(call, cause):
+    accountant = ht.Accountant(3, 1e-6)
+    with pytest.raises(ht.OptionError, match=cause):
+        call(accountant=accountant)
+    assert not accountant.entries
+
+
+def test_delta_is_charged_only_for_labels_that_are_found():
+    accountant = ht.Accountant(9, 1e-6)
+    m.mean(VALUES, 3, by=KEYS, keys=["a"], accountant=accountant)
+    assert accountant.spent.threshold_delta == 0
+    m.histogram(VALUES, 3, by=KEYS, delta=1e-6, accountant=accountant)
+    assert accountant.remaining.threshold_delta == 0
+
+
+def test_lone_labels_pass_within_the_threshold_share_of_delta():
+    people = np.arange(50_000)
+    released = m.count(people, 1, by=people, delta=0.5, insecure_seed=1)
+    assert 0.05 / math.e < len(released) / len(people) <= 0.05
+
+
+@pytest.mark.parametrize("dtype", [object, "category", "string[python]", "string[pyarrow]"])
+def test_a_rare_label_and_the_order_of_rows_leave_no_trace(dtype):
+    colours = pd.Series(["red"] * 500 + ["mauve"] + ["blue"] * 500, dtype=dtype)
+    table = m.histogram(colours, 1, insecure_seed=1)
+    assert list(table.index) == ["blue", "red"]
+    assert not isinstance(table.index, pd.CategoricalIndex)
+    pd.testing.assert_frame_equal(m.histogram(colours[::-1], 1, insecure_seed=1), table)
+
+
+@pytest.mark.parametrize("first", [0, 0.0, -0.0, False, np.float32(0), Fraction(0), [], {"a": 1}])
+def test_the_first_row_does_not_choose_a_labels_spelling(first):
+    assert repr(list(m.histogram([first, *[0.0] * 200], 1, insecure_seed=1).index)) == "[0]"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pd.arrays.ArrowExtensionArray(pa.array([2**30, *[0] * 200], pa.date32())),
+        pd.DatetimeIndex(np.array([10**15, *[0] * 200], "M8[s]"), tz="UTC").tz_convert("CET"),
+        np.array([np.finfo(np.longdouble).max, *[0] * 200]),
+        np.array([7, *[0] * 200], ">i8"),
+        ["x", *["\ud800"] * 200],
+    ],
+)
+def test_no_stored_key_can_raise_an_error(keys):
+    assert m.count(keys, 100, by=keys, insecure_seed=1).value.tolist() == [200]
