@@ -30,7 +30,12 @@ FORMS: dict[Kind, tuple[str, ...]] = {
 }
 TICKS_PER_SECOND: dict[Unit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
-_DEFAULT_TEXT_DTYPE: Any = pd.Series(dtype="str").dtype  # object before pandas 3
+_TEXT_DTYPES: dict[Holder, Any] = {
+    "plain": pd.Series(dtype="str").dtype,  # object before pandas 3
+    "masked": pd.StringDtype("pyarrow"),
+    "python_string": pd.StringDtype("python"),
+    "object": np.dtype(object),
+}
 _THREADED_ROWS = 100_000
 
 
@@ -201,7 +206,7 @@ def _to_pandas(column: pa.Array | pa.ChunkedArray, storage: Storage) -> Any:
             return _hold(pa.DictionaryArray.from_arrays(indices, values), "arrow")
         return _hold(values.take(indices), "arrow")
     if not storage.category:
-        if storage.holder == "object":
+        if isinstance(_TEXT_DTYPES[storage.holder], np.dtype):
             labels = np.array([*values.to_pylist(), None], dtype=object)
             return pd.Series(labels[_codes(indices)], dtype=object, copy=False)
         # pandas keeps large strings, so widen the few labels rather than the many rows.
@@ -218,13 +223,12 @@ def _hold(array: pa.Array, holder: Holder) -> Any:
     kind = array.type
     if holder == "arrow":
         return pd.arrays.ArrowExtensionArray(array)
-    if holder == "object" or (is_text(kind) and holder == "plain" and _DEFAULT_TEXT_DTYPE == "O"):
-        return array.to_pandas(integer_object_nulls=True).astype(object)
     if is_text(kind):
-        dtype = _DEFAULT_TEXT_DTYPE
-        if holder != "plain":
-            dtype = pd.StringDtype("python" if holder == "python_string" else "pyarrow")
-        return dtype.__from_arrow__(array)
+        if isinstance(_TEXT_DTYPES[holder], np.dtype):
+            return pd.Series(_to_numpy(array), dtype=object, copy=False)
+        return _TEXT_DTYPES[holder].__from_arrow__(array)
+    if holder == "object":
+        return array.to_pandas(integer_object_nulls=True).astype(object)
     if pa.types.is_decimal(kind):
         return _to_numpy(array.cast(pa.string()).cast(pa.float64()))
     if pa.types.is_date(kind):

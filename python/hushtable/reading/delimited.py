@@ -53,9 +53,13 @@ class TextPartition(Partition):
         if has_padded_quote(piece, self.delimiter):
             return None
         names = list(map(str, range(self.width)))
+        # Arrow's threads may let go of their input late, and if that is Python's memory and the
+        # interpreter is exiting, the process aborts.
+        copy = pa.allocate_buffer(len(piece))
+        memoryview(copy).cast("B")[:] = piece
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(piece),
+                pa.BufferReader(copy),
                 pyarrow.csv.ReadOptions(column_names=names),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.delimiter, newlines_in_values=b'"' in piece

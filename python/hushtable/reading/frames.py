@@ -59,7 +59,7 @@ class PandasPartition(_MemoryPartition):
         if storage.kind == "untyped":
             return text_column(series.to_numpy(dtype=object))
         if isinstance(series.dtype, pd.SparseDtype):
-            series = series.sparse.to_dense()
+            series = pd.Series(np.asarray(series))
         array = pa.array(series, from_pandas=True)
         if (
             not pa.types.is_null(array.type)

@@ -35,7 +35,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
         elif suffix in _ARROW_CODECS:
             stream = pa.input_stream(path, _ARROW_CODECS[suffix])
         else:
-            stream = stack.enter_context(lzma.open(path) if suffix == ".xz" else path.open("rb"))
+            stream = (lzma.open if suffix == ".xz" else open)(path, "rb")
         yield stack.enter_context(io.TextIOWrapper(stream, encoding or "utf-8", newline=""))
 
 

@@ -19,6 +19,7 @@ from hushtable.reading.table import Partition, Table, explain_file, privately
 from hushtable.storage import Storage
 
 _BATCH_CELLS = 1_000_000
+_MAX_NOTE_ROWS = 30
 _explain = partial(explain_file, expected="a workbook without a password")
 
 
@@ -53,7 +54,10 @@ def _open_workbook(path: Path) -> Any:
 
 def _rows(workbook: Any, name: str) -> Iterator[list[object]]:
     """A sheet's rows, from row 1."""
-    sheet = workbook.get_sheet_by_name(name)
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    except TypeError:  # older releases lack the argument, and newer ones warn without it
+        sheet = workbook.get_sheet_by_name(name)
     return iter(sheet.iter_rows() if sheet.height else ())
 
 
@@ -68,12 +72,14 @@ def _sample(path: Path, options: ReadOptions) -> tuple[str, list[Row]]:
             ]
             if rows := [row for row in rows if any(row.cells)]:
                 samples[name] = rows
-            if len(samples) > 1:
-                raise InputError(
-                    f"{path} has several sheets with cells: choose one of {workbook.sheet_names} "
-                    "with sheet= (--sheet)"
-                )
-    return next(iter(samples.items()), ("", []))
+    tables = [name for name, rows in samples.items() if not _is_notes(rows)] or list(samples)
+    if len(tables) > 1:
+        raise InputError(f"{path} has several tables: choose one of {tables} with sheet= (--sheet)")
+    return (tables[0], samples[tables[0]]) if tables else ("", [])
+
+
+def _is_notes(rows: list[Row]) -> bool:
+    return len(rows) <= _MAX_NOTE_ROWS and all(sum(map(bool, row.cells)) == 1 for row in rows)
 
 
 def _candidate_sheets(workbook: Any, sheet: str | int | None, path: Path) -> list[str]:

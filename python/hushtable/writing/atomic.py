@@ -22,14 +22,18 @@ def resolve(path: PathLike) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
 
 
+def temporary_sibling(path: Path) -> Path:
+    # Hidden and without a table's suffix, so that a leftover is never read as a part.
+    return path.parent / f".{path.name[:40]}.{secrets.token_hex(6)}.partial"
+
+
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """An unused name beside `path`. The file or folder made there replaces `path` on success."""
     final = resolve(path)
     if os.path.exists(final) and not (final.is_file() or final.is_dir()):
         raise OutputError(f"{path} is a device or a pipe: name an ordinary file")
-    # Hidden and without a table's suffix, so that a leftover is never read as a part.
-    temporary = final.parent / f".{final.name[:40]}.{secrets.token_hex(6)}.partial"
+    temporary = temporary_sibling(final)
     try:
         yield temporary
         for file in temporary.iterdir() if temporary.is_dir() else [temporary]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hushtable.storage import is_text
-from hushtable.writing.atomic import atomic_path
+from hushtable.writing.atomic import temporary_sibling
 from hushtable.writing.pipeline import MakeBatch, Map, in_order
 
 # One file has one writer, which is slower than a few makers; more would only fill memory.
@@ -35,14 +35,19 @@ def write_folder(folder: Path, make_batch: MakeBatch, batch_count: int, run: Map
     widest = _widest(schemas)
     if narrower := [index for index, schema in enumerate(schemas) if schema != widest]:
         list(run(partial(write, widest), narrower))
+    for unfinished in folder.glob(".*"):  # left by a worker that was killed
+        unfinished.unlink(missing_ok=True)
 
 
 def _write_part(
     folder: Path, make_batch: MakeBatch, digits: int, schema: pa.Schema | None, index: int
 ) -> pa.Schema:
     # Renamed into place, since a task that is run again may overlap its first run.
-    with atomic_path(folder / f"part-{index:0{digits}}.parquet") as temporary:
-        return _write(temporary, [make_batch(index)], schema)[0]
+    part = folder / f"part-{index:0{digits}}.parquet"
+    temporary = temporary_sibling(part)
+    written, _ = _write(temporary, [make_batch(index)], schema)
+    temporary.replace(part)
+    return written
 
 
 def _write(

@@ -2,9 +2,11 @@
 
 import datetime
 import decimal
+import io
 import math
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -37,11 +39,18 @@ def write_workbook(path: Path, batches: Iterable[pa.Table]) -> None:
     xlsxwriter = require_writer()
     with tempfile.TemporaryDirectory() as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        # Zipped in memory: an archive that fails on a full disk complains again when collected.
+        workbook = xlsxwriter.Workbook(archive := io.BytesIO(), options)
+        sheet = _Sheet(workbook)
         try:
-            with xlsxwriter.Workbook(path, options) as workbook:
-                _Sheet(workbook).fill(batches)
+            sheet.fill(batches)
+            workbook.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None  # the OSError that it wraps
+        finally:
+            with suppress(OSError):
+                sheet.sheet.row_data_fh.close()
+    path.write_bytes(archive.getbuffer())
 
 
 class _Sheet:
