@@ -1,0 +1,20 @@
+//! The numerical core of hushtable. Only `python` knows about the interpreter.
+
+pub mod cells;
+pub mod codes;
+pub mod count;
+mod elimination;
+pub mod error;
+pub mod graphical;
+mod math;
+pub mod measurement;
+pub mod mixture;
+pub mod network;
+pub mod noise;
+mod pool;
+#[cfg(feature = "python")]
+mod python;
+pub mod scores;
+mod table;
+pub mod values;
+pub mod weights;

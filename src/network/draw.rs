@@ -1,0 +1,123 @@
+//! Independent draws by the alias method. They use released values only, so any generator will do.
+
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
+
+use super::Network;
+use crate::codes::{Codes, blocks, cells_of};
+use crate::error::Result;
+use crate::pool;
+
+const BLOCK: usize = 2048;
+
+/// A slot keeps its own code when a random word is below `threshold`, and otherwise gives `alias`.
+#[derive(Clone, Copy)]
+struct Slot {
+    threshold: u32,
+    alias: u16,
+}
+
+fn alias_slots(table: &[f64], size: usize) -> Vec<Slot> {
+    let mut slots = Vec::with_capacity(table.len());
+    let (mut mass, mut light, mut heavy) = (Vec::new(), Vec::new(), Vec::new());
+    for row in table.chunks_exact(size) {
+        let start = slots.len();
+        slots.extend((0..size).map(|code| Slot { threshold: 0, alias: code as u16 }));
+        mass.clear();
+        mass.extend(row.iter().map(|share| share * size as f64));
+        light.clear();
+        heavy.clear();
+        (0..size)
+            .for_each(|code| if mass[code] < 1.0 { light.push(code) } else { heavy.push(code) });
+        while let (Some(code), Some(&donor)) = (light.pop(), heavy.last()) {
+            slots[start + code] =
+                Slot { threshold: (mass[code] * 2f64.powi(32)) as u32, alias: donor as u16 };
+            mass[donor] -= 1.0 - mass[code];
+            if mass[donor] < 1.0 {
+                light.extend(heavy.pop());
+            }
+        }
+    }
+    slots
+}
+
+impl Network {
+    /// Fills the columns that have nodes, in codes stored column by column.
+    pub fn draw(&self, codes: &mut [u16], seed: u64) -> Result<()> {
+        let slots: Vec<_> = self
+            .nodes
+            .iter()
+            .map(|node| alias_slots(&node.table, self.sizes[node.child()]))
+            .collect();
+        self.fill_in_parts(codes, 1 << 14, seed, |codes, rows, rng| {
+            let (mut cells, mut words) = ([0u32; BLOCK], [0u32; BLOCK]);
+            for (node, slots) in self.nodes.iter().zip(&slots) {
+                let size = self.sizes[node.child()];
+                for block in blocks(0..rows, BLOCK) {
+                    let (cells, words) = (&mut cells[..block.len()], &mut words[..block.len()]);
+                    cells_of(
+                        Codes { values: codes, rows },
+                        node.parents(),
+                        &self.sizes,
+                        block.clone(),
+                        cells,
+                    );
+                    rng.fill(words);
+                    let drawn = &mut codes[node.child() * rows..][block];
+                    for (code, (&cell, &word)) in
+                        drawn.iter_mut().zip(cells.iter().zip(words.iter()))
+                    {
+                        // The high half picks the slot, and the low half is uniform within it.
+                        let scaled = u64::from(word) * size as u64;
+                        let own = (scaled >> 32) as usize;
+                        let slot = slots[cell as usize * size + own];
+                        *code = std::hint::select_unpredictable(
+                            (scaled as u32) < slot.threshold,
+                            own as u16,
+                            slot.alias,
+                        );
+                    }
+                }
+            }
+        })
+    }
+
+    /// Runs `fill` on equal parts of at most `part_rows`, in parallel. Each part has its own
+    /// generator, so a seed gives the same rows on any number of threads.
+    pub(super) fn fill_in_parts(
+        &self,
+        codes: &mut [u16],
+        part_rows: usize,
+        seed: u64,
+        fill: impl Fn(&mut [u16], usize, &mut SmallRng) + Sync,
+    ) -> Result<()> {
+        let rows = self.rows_in(codes)?;
+        if rows == 0 {
+            return Ok(());
+        }
+        let part_rows = rows.div_ceil(rows.div_ceil(part_rows));
+        let mut seeds = SmallRng::seed_from_u64(seed);
+        let mut parts: Vec<_> = blocks(0..rows, part_rows)
+            .map(|_| (Vec::new(), SmallRng::from_rng(&mut seeds)))
+            .collect();
+        for column in codes.chunks_exact_mut(rows) {
+            parts
+                .iter_mut()
+                .zip(column.chunks_mut(part_rows))
+                .for_each(|(part, piece)| part.0.push(piece));
+        }
+        pool::install(|| {
+            parts.into_par_iter().for_each(|(mut columns, mut rng)| {
+                let (mut part, rows) = (Vec::new(), columns[0].len());
+                columns.iter().for_each(|column| part.extend_from_slice(column));
+                fill(&mut part, rows, &mut rng);
+                columns
+                    .iter_mut()
+                    .zip(part.chunks_exact(rows))
+                    .for_each(|(column, drawn)| column.copy_from_slice(drawn));
+            });
+        });
+        Ok(())
+    }
+}

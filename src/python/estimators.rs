@@ -1,0 +1,133 @@
+use numpy::{PyArrayMethods, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use super::network::Network;
+use super::{Array, end_to_end};
+use crate::{graphical, measurement, mixture, weights};
+
+/// Read from the attributes of `hushtable.measurement.Measurement`.
+#[derive(FromPyObject)]
+struct Measurement<'py> {
+    columns: Vec<usize>,
+    groups: Option<PyReadonlyArray1<'py, u32>>,
+    counts: PyReadonlyArray1<'py, f64>,
+    precision: PyReadonlyArray1<'py, f64>,
+}
+
+impl Measurement<'_> {
+    fn owned(self) -> PyResult<measurement::Measurement> {
+        let groups = self.groups.map(|groups| groups.to_vec()).transpose()?;
+        Ok(measurement::Measurement {
+            columns: self.columns,
+            groups,
+            counts: self.counts.to_vec()?,
+            precision: self.precision.to_vec()?,
+        })
+    }
+}
+
+#[pyclass(module = "hushtable._core")]
+pub struct Weights(weights::Weights);
+
+#[pymethods]
+impl Weights {
+    #[new]
+    fn new(sizes: Vec<usize>, averaged: bool) -> PyResult<Self> {
+        Ok(Self(weights::Weights::uniform(sizes, averaged)?))
+    }
+
+    fn add(&mut self, measurement: Measurement) -> PyResult<()> {
+        Ok(self.0.add(measurement.owned()?)?)
+    }
+
+    fn fit(&mut self, py: Python, total: f64, replays: usize) {
+        py.detach(|| self.0.fit(total, replays));
+    }
+
+    fn marginals<'py>(
+        &self,
+        py: Python<'py>,
+        marginals: Vec<Vec<usize>>,
+        total: f64,
+    ) -> Array<'py, f32> {
+        end_to_end(py, || self.0.marginals(&marginals), |share| (share * total) as f32)
+    }
+
+    fn network(&self, py: Python) -> Network {
+        Network(py.detach(|| self.0.network()))
+    }
+}
+
+#[pyclass(module = "hushtable._core")]
+pub struct Graphical(graphical::Graphical);
+
+#[pymethods]
+impl Graphical {
+    #[new]
+    fn new(sizes: Vec<usize>) -> Self {
+        Self(graphical::Graphical::new(sizes))
+    }
+
+    fn add(&mut self, measurement: Measurement, scale: f64) -> PyResult<()> {
+        Ok(self.0.add(measurement.owned()?, scale)?)
+    }
+
+    fn cells_with(&self, py: Python, candidates: Vec<Vec<usize>>) -> PyResult<Vec<f64>> {
+        Ok(py.detach(|| self.0.cells_with(&candidates))?)
+    }
+
+    fn fit(&mut self, py: Python, total: f64, evaluations: usize) -> PyResult<()> {
+        Ok(py.detach(|| self.0.fit(total, evaluations))?)
+    }
+
+    fn marginals<'py>(
+        &self,
+        py: Python<'py>,
+        marginals: Vec<Vec<usize>>,
+        total: f64,
+        sample_rows: usize,
+        seed: u64,
+    ) -> Array<'py, f32> {
+        end_to_end(
+            py,
+            || self.0.marginals(&marginals, sample_rows, seed),
+            |share| (share * total) as f32,
+        )
+    }
+
+    fn network(&self, py: Python) -> PyResult<Network> {
+        Ok(Network(py.detach(|| self.0.network())?))
+    }
+}
+
+#[pyclass(module = "hushtable._core")]
+pub struct Mixture(mixture::Mixture);
+
+#[pymethods]
+impl Mixture {
+    #[new]
+    fn new(columns: Vec<Vec<f64>>, components: usize, seed: u64) -> PyResult<Self> {
+        Ok(Self(mixture::Mixture::new(&columns, components, seed)?))
+    }
+
+    fn add(&mut self, measurement: Measurement) -> PyResult<()> {
+        Ok(self.0.add(measurement.owned()?)?)
+    }
+
+    fn fit(&mut self, py: Python, total: f64, steps: usize, rates: (f32, f32), pull: f32) {
+        py.detach(|| self.0.fit(total, steps, rates, pull));
+    }
+
+    fn marginals<'py>(
+        &self,
+        py: Python<'py>,
+        marginals: Vec<Vec<usize>>,
+        total: f32,
+    ) -> Array<'py, f32> {
+        end_to_end(py, || self.0.marginals(&marginals), |share| share * total)
+    }
+
+    fn network(&self, py: Python) -> Network {
+        Network(py.detach(|| self.0.network()))
+    }
+}

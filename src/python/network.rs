@@ -1,0 +1,78 @@
+use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
+use pyo3::prelude::*;
+
+use super::{Array, codes};
+use crate::network::{self, Evidence};
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+#[pyclass(frozen, module = "hushtable._core")]
+pub struct Network(pub network::Network);
+
+#[pymethods]
+impl Network {
+    #[new]
+    fn new(
+        py: Python,
+        sizes: Vec<usize>,
+        tables: Vec<(Vec<usize>, PyReadonlyArray1<f64>)>,
+    ) -> PyResult<Self> {
+        let tables = tables
+            .into_iter()
+            .map(|(family, table)| Ok((family, table.to_vec()?)))
+            .collect::<PyResult<_>>()?;
+        Ok(Self(py.detach(|| network::Network::new(sizes, tables))?))
+    }
+
+    #[getter]
+    fn sizes(&self) -> Vec<usize> {
+        self.0.sizes.clone()
+    }
+
+    fn tables<'py>(&self, py: Python<'py>) -> Vec<(Vec<usize>, Floats<'py>)> {
+        self.0
+            .nodes
+            .iter()
+            .map(|node| (node.family.clone(), PyArray1::from_slice(py, &node.table)))
+            .collect()
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Vec<usize>, Vec<(Vec<usize>, Floats<'py>)>) {
+        (self.sizes(), self.tables(py))
+    }
+
+    fn marginal<'py>(&self, py: Python<'py>, columns: Vec<usize>) -> Array<'py, f64> {
+        Ok(PyArray1::from_vec(py, py.detach(|| self.0.marginal(&columns))?))
+    }
+
+    fn condition<'py>(
+        &self,
+        columns: Vec<usize>,
+        patterns: PyReadonlyArray2<'py, u16>,
+        weights: Vec<(usize, Vec<f64>)>,
+        max_cells: f64,
+    ) -> PyResult<(Self, Floats<'py>)> {
+        let evidence =
+            Evidence { columns: &columns, patterns: codes(&patterns)?, weights: &weights };
+        let (network, probabilities) =
+            patterns.py().detach(|| self.0.condition(&evidence, max_cells))?;
+        Ok((Self(network), PyArray1::from_vec(patterns.py(), probabilities)))
+    }
+
+    fn draw(&self, py: Python, mut codes: PyReadwriteArray2<u16>, seed: u64) -> PyResult<()> {
+        let codes = codes.as_slice_mut()?;
+        Ok(py.detach(|| self.0.draw(codes, seed))?)
+    }
+
+    fn balance(
+        &self,
+        py: Python,
+        mut codes: PyReadwriteArray2<u16>,
+        columns: Vec<usize>,
+        tables: usize,
+        seed: u64,
+    ) -> PyResult<()> {
+        let codes = codes.as_slice_mut()?;
+        Ok(py.detach(|| self.0.balance(codes, &columns, tables, seed))?)
+    }
+}

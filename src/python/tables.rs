@@ -1,0 +1,56 @@
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use super::{Array, codes, end_to_end};
+use crate::error::{Error, ensure};
+use crate::scores::{self, Dependence};
+
+#[pyfunction]
+pub fn count<'py>(
+    values: PyReadonlyArray2<'py, u16>,
+    sizes: Vec<usize>,
+    marginals: Vec<Vec<usize>>,
+) -> Array<'py, i64> {
+    let codes = codes(&values)?;
+    end_to_end(values.py(), || crate::count::count(codes, &sizes, &marginals), i64::from)
+}
+
+fn slices<'a>(tables: &'a [PyReadonlyArray1<i64>]) -> PyResult<Vec<&'a [i64]>> {
+    tables.iter().map(|table| Ok(table.as_slice()?)).collect()
+}
+
+#[pyfunction]
+pub fn misfits<'py>(
+    tables: Vec<PyReadonlyArray1<i64>>,
+    estimates: PyReadonlyArray1<'py, f32>,
+    slack: i64,
+) -> Array<'py, i64> {
+    let (py, tables, mut estimates) = (estimates.py(), slices(&tables)?, estimates.as_slice()?);
+    ensure(
+        tables.iter().map(|table| table.len()).sum::<usize>() == estimates.len(),
+        "the estimates have the wrong shape",
+    )?;
+    let score = |table: &&[i64]| {
+        scores::misfit(table, estimates.split_off(..table.len()).unwrap_or_default(), slack)
+    };
+    Ok(PyArray1::from_vec(py, py.detach(|| tables.iter().map(score).collect())))
+}
+
+#[pyfunction]
+pub fn dependences<'py>(
+    py: Python<'py>,
+    kind: &str,
+    tables: Vec<PyReadonlyArray1<i64>>,
+    child_sizes: Vec<usize>,
+) -> Array<'py, i64> {
+    let kind = match kind {
+        "R" => Dependence::R,
+        "F" => Dependence::F,
+        "I" => Dependence::Information,
+        _ => return Err(Error::Invalid("unknown score").into()),
+    };
+    let tables = slices(&tables)?;
+    let scores =
+        tables.iter().zip(child_sizes).map(|(table, size)| scores::dependence(kind, table, size));
+    Ok(PyArray1::from_vec(py, py.detach(|| scores.collect::<Result<_, _>>())?))
+}
