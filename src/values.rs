@@ -5,18 +5,26 @@ use rand::{RngExt, SeedableRng};
 
 use crate::error::{Result, ensure};
 
+fn check_below<I: Copy + Ord + Into<u32>>(indices: &[I], bound: usize) -> Result<()> {
+    let largest = indices.iter().copied().reduce(Ord::max);
+    ensure(largest.is_none_or(|index| (index.into() as usize) < bound), "an index is out of range")
+}
+
 /// `table[index]` for each index.
-pub fn look_up<I: Copy + TryInto<usize>, T: Copy>(
+pub fn look_up<I: Copy + Ord + Into<u32>, T: Copy>(
     indices: &[I],
     table: &[T],
     found: &mut [T],
 ) -> Result<()> {
-    for (found, &index) in found.iter_mut().zip(indices) {
-        match index.try_into().ok().and_then(|index| table.get(index)) {
-            Some(&value) => *found = value,
-            None => return ensure(false, "an index is out of range"),
-        }
-    }
+    check_below(indices, table.len())?;
+    found.iter_mut().zip(indices).for_each(|(found, &index)| *found = table[index.into() as usize]);
+    Ok(())
+}
+
+/// Adds one to `counts[index]` for each index.
+pub fn tally<I: Copy + Ord + Into<u32>>(indices: &[I], counts: &mut [i64]) -> Result<()> {
+    check_below(indices, counts.len())?;
+    indices.iter().for_each(|&index| counts[index.into() as usize] += 1);
     Ok(())
 }
 
@@ -29,11 +37,7 @@ pub fn scatter(
     seed: u64,
     values: &mut [f64],
 ) -> Result<()> {
-    ensure(
-        starts.len() == widths.len()
-            && pieces.iter().all(|&piece| usize::from(piece) < starts.len()),
-        "a piece is out of range",
-    )?;
+    check_below(pieces, starts.len().min(widths.len()))?;
     let mut rng = SmallRng::seed_from_u64(seed);
     for (value, &piece) in values.iter_mut().zip(pieces) {
         let offset = rng.random::<f64>() * widths[usize::from(piece)];

@@ -1,7 +1,7 @@
-"""Differentially private synthetic tables."""
+"""Differentially private synthetic tables. Start with `synthesize` or `fit`."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hushtable.errors import (
     BudgetExceeded,
@@ -20,11 +20,99 @@ from hushtable.errors import (
 if TYPE_CHECKING:
     from hushtable import accounting, mechanisms
     from hushtable.accounting import Accountant
+    from hushtable.fitting.linked import fit_tables
+    from hushtable.fitting.links import Link
+    from hushtable.fitting.single import fit, synthesize
+    from hushtable.methods import AIM, MST, MWEM, Auto, Independent, PrivBayes
+    from hushtable.model.database import Database
+    from hushtable.model.loading import load
+    from hushtable.model.model import Model
+    from hushtable.model.pooling import combine
+    from hushtable.receipt import Receipt
+    from hushtable.schema import (
+        Boolean,
+        Categorical,
+        Datetime,
+        FixedBy,
+        Forbidden,
+        Identifier,
+        Integer,
+        Ordered,
+        Range,
+        Real,
+        Schema,
+        Text,
+    )
+else:
+    # Imported on first use, so that the command starts without pandas.
+    _HOMES = {
+        "accounting": "Accountant",
+        "fitting.linked": "fit_tables",
+        "fitting.links": "Link",
+        "fitting.single": "fit synthesize",
+        "methods": "AIM MST MWEM Auto Independent PrivBayes",
+        "model.database": "Database",
+        "model.loading": "load",
+        "model.model": "Model",
+        "model.pooling": "combine",
+        "receipt": "Receipt",
+        "schema": "Boolean Categorical Datetime FixedBy Forbidden Identifier Integer Ordered Range Real Schema Text",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name in ("accounting", "mechanisms"):
+            return importlib.import_module(f"hushtable.{name}")
+        if name == "__version__":
+            return importlib.import_module("importlib.metadata").version("hushtable")
+        for home, names in _HOMES.items():
+            if name in names.split():
+                return getattr(importlib.import_module(f"hushtable.{home}"), name)
+        raise AttributeError(f"module 'hushtable' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
 
 
-def __getattr__(name: str) -> Any:
-    if name == "Accountant":
-        return importlib.import_module("hushtable.accounting").Accountant
-    if name in ("accounting", "mechanisms"):
-        return importlib.import_module(f"hushtable.{name}")
-    raise AttributeError(name)
+__all__ = [
+    "AIM",
+    "MST",
+    "MWEM",
+    "Accountant",
+    "Auto",
+    "Boolean",
+    "BudgetExceeded",
+    "Categorical",
+    "Database",
+    "Datetime",
+    "Error",
+    "FixedBy",
+    "Forbidden",
+    "Identifier",
+    "Independent",
+    "InputError",
+    "Integer",
+    "LedgerError",
+    "LimitError",
+    "Link",
+    "MissingExtra",
+    "Model",
+    "ModelFileError",
+    "OptionError",
+    "Ordered",
+    "OutputError",
+    "PrivBayes",
+    "QualityWarning",
+    "Range",
+    "Real",
+    "Receipt",
+    "Schema",
+    "SchemaError",
+    "Text",
+    "accounting",
+    "combine",
+    "fit",
+    "fit_tables",
+    "load",
+    "mechanisms",
+    "synthesize",
+]

@@ -3,13 +3,10 @@
 import math
 from fractions import Fraction
 
-import numpy as np
-from numpy.typing import NDArray
-
 from hushtable import _core
-from hushtable.errors import OptionError
+from hushtable.arrays import Integers
+from hushtable.options import check_whole
 
-Integers = NDArray[np.int64]
 Exact = Fraction | int | float
 
 
@@ -17,10 +14,7 @@ class Noise:
     """The samplers. Without a seed, each call is keyed afresh by the operating system."""
 
     def __init__(self, insecure_seed: int | None = None) -> None:
-        if insecure_seed is not None and not (
-            isinstance(insecure_seed, int | np.integer) and 0 <= insecure_seed < 2**64
-        ):
-            raise OptionError("insecure_seed must be a whole number from 0 to 2**64 - 1")
+        check_whole("insecure_seed", insecure_seed, 0, 2**64 - 1)
         self._sampler = _core.Sampler(insecure_seed)
 
     def laplace(self, values: Integers, sensitivity: Exact, epsilon: Exact) -> Integers:

@@ -3,7 +3,7 @@
 mod date;
 mod number;
 
-/// The order is shared with `Form` in `hushtable.cells`.
+/// The order is shared with `Form` in `hushtable.encoding.cells`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     Blank,
@@ -20,7 +20,7 @@ pub enum Form {
 }
 
 /// Which of two conventions a cell allows: a decimal point or comma; the month or the day first.
-/// The order is shared with `Spelling` in `hushtable.cells`.
+/// The order is shared with `Spelling` in `hushtable.encoding.cells`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spelling {
     Neutral,
@@ -56,6 +56,9 @@ pub fn parse(text: &str) -> Cell {
         }
     } else if let Some(cell) = as_number(text).or_else(|| as_date(text)) {
         return cell;
+    } else if as_number(text.trim_matches(['<', '>', '=', '+', '≤', '≥'])).is_some() {
+        // A top code such as `90+` marks a numeric column; it does not make it one of codes.
+        return plain(Form::Word);
     } else if !text.contains(' ') {
         return plain(Form::Code);
     }

@@ -4,10 +4,11 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
-use super::Network;
+use super::{Network, Node};
 use crate::codes::{Codes, blocks, cells_of};
 use crate::error::Result;
 use crate::pool;
+use crate::table::checked_cells;
 
 const BLOCK: usize = 2048;
 
@@ -40,6 +41,24 @@ fn alias_slots(table: &[f64], size: usize) -> Vec<Slot> {
         }
     }
     slots
+}
+
+/// For each of `given`, a draw from that row of a table of weights with `width` columns.
+pub fn draw_given(
+    given: &[u16],
+    table: &[f64],
+    width: usize,
+    seed: u64,
+    drawn: &mut [u16],
+) -> Result<()> {
+    let sizes = vec![table.len() / width.max(1), width];
+    checked_cells(&[0, 1], &sizes)?;
+    let network =
+        Network { nodes: vec![Node::normalised(vec![0, 1], table.to_vec(), &sizes)], sizes };
+    let mut codes = [given, drawn].concat();
+    network.draw(&mut codes, seed)?;
+    drawn.copy_from_slice(&codes[given.len()..]);
+    Ok(())
 }
 
 impl Network {

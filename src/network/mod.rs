@@ -6,6 +6,7 @@ mod inference;
 
 use crate::error::{Result, ensure};
 use crate::table::{checked_cells, project};
+pub use draw::draw_given;
 pub use inference::Evidence;
 
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 
 use super::{Array, filled};
@@ -7,6 +7,10 @@ use crate::{cells, values};
 type Parsed<'py> = (Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<f64>>);
 
 /// Takes the buffers of an Arrow large string array.
+fn strings<'a>(offsets: &[i64], text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+    offsets.windows(2).map(|at| &text[at[0] as usize..at[1] as usize])
+}
+
 #[pyfunction]
 pub fn parse_cells<'py>(
     offsets: PyReadonlyArray1<'py, i64>,
@@ -14,9 +18,7 @@ pub fn parse_cells<'py>(
 ) -> PyResult<Parsed<'py>> {
     let (py, offsets, text) = (offsets.py(), offsets.as_slice()?, text.as_slice()?);
     let (forms, spellings, values): (Vec<_>, Vec<_>, Vec<_>) = py.detach(|| {
-        let cells = offsets.windows(2).map(|at| {
-            cells::parse(&String::from_utf8_lossy(&text[at[0] as usize..at[1] as usize]))
-        });
+        let cells = strings(offsets, text).map(|cell| cells::parse(&String::from_utf8_lossy(cell)));
         cells.map(|cell| (cell.form as u8, cell.spelling as u8, cell.values)).collect()
     });
     Ok((
@@ -27,12 +29,53 @@ pub fn parse_cells<'py>(
 }
 
 #[pyfunction]
-pub fn encode<'py>(
-    indices: PyReadonlyArray1<'py, i32>,
+pub fn hash_cells<'py>(
+    offsets: PyReadonlyArray1<'py, i64>,
+    text: PyReadonlyArray1<u8>,
+) -> Array<'py, u64> {
+    let (py, offsets, text) = (offsets.py(), offsets.as_slice()?, text.as_slice()?);
+    Ok(PyArray1::from_vec(
+        py,
+        py.detach(|| strings(offsets, text).map(xxhash_rust::xxh3::xxh3_64).collect()),
+    ))
+}
+
+#[derive(FromPyObject)]
+pub enum Indices<'py> {
+    Narrow(PyReadonlyArray1<'py, u8>),
+    Medium(PyReadonlyArray1<'py, u16>),
+    Wide(PyReadonlyArray1<'py, u32>),
+}
+
+/// Evaluates `$body` without the GIL, with `$slice` bound to indices of whichever width.
+macro_rules! with_indices {
+    ($indices:expr, $slice:ident => $body:expr) => {
+        with_indices!($indices, $slice, $body, Narrow Medium Wide)
+    };
+    ($indices:expr, $slice:ident, $body:expr, $($width:ident)*) => {
+        match $indices {
+            $(Indices::$width(array) => {
+                let $slice = array.as_slice()?;
+                Ok(array.py().detach(|| $body)?)
+            })*
+        }
+    };
+}
+
+#[pyfunction]
+pub fn encode(
+    indices: Indices,
     table: PyReadonlyArray1<u16>,
-) -> Array<'py, u16> {
-    let (py, indices, table) = (indices.py(), indices.as_slice()?, table.as_slice()?);
-    filled(py, indices.len(), |codes| values::look_up(indices, table, codes))
+    mut codes: PyReadwriteArray1<u16>,
+) -> PyResult<()> {
+    let (table, codes) = (table.as_slice()?, codes.as_slice_mut()?);
+    with_indices!(indices, indices => values::look_up(indices, table, codes))
+}
+
+#[pyfunction]
+pub fn tally(indices: Indices, mut counts: PyReadwriteArray1<i64>) -> PyResult<()> {
+    let counts = counts.as_slice_mut()?;
+    with_indices!(indices, indices => values::tally(indices, counts))
 }
 
 #[pyfunction]

@@ -65,11 +65,11 @@ fn codes<'a>(array: &'a PyReadonlyArray2<u16>) -> PyResult<Codes<'a>> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::cells::{decode, encode, parse_cells, scatter};
+    use super::cells::{decode, encode, hash_cells, parse_cells, scatter, tally};
     #[pymodule_export]
     use super::estimators::{Graphical, Mixture, Weights};
     #[pymodule_export]
-    use super::network::Network;
+    use super::network::{Network, draw_given};
     #[pymodule_export]
     use super::noise::Sampler;
     #[pymodule_export]

@@ -1,7 +1,10 @@
-use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
+use numpy::{
+    PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2,
+    PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
-use super::{Array, codes};
+use super::{Array, codes, filled};
 use crate::network::{self, Evidence};
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
@@ -75,4 +78,15 @@ impl Network {
         let codes = codes.as_slice_mut()?;
         Ok(py.detach(|| self.0.balance(codes, &columns, tables, seed))?)
     }
+}
+
+#[pyfunction]
+pub fn draw_given<'py>(
+    given: PyReadonlyArray1<'py, u16>,
+    table: PyReadonlyArray2<f64>,
+    seed: u64,
+) -> Array<'py, u16> {
+    let (py, given, width, table) =
+        (given.py(), given.as_slice()?, table.shape()[1], table.as_slice()?);
+    filled(py, given.len(), |drawn| network::draw_given(given, table, width, seed, drawn))
 }

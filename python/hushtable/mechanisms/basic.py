@@ -9,6 +9,7 @@ import pandas as pd
 
 from hushtable.accounting import Accountant, Cost, fit_cost
 from hushtable.accounting.checks import positive, probability
+from hushtable.arrays import Integers
 from hushtable.errors import OptionError
 from hushtable.mechanisms.cells import (
     as_array,
@@ -19,7 +20,6 @@ from hushtable.mechanisms.cells import (
 )
 from hushtable.mechanisms.grid import Grid
 from hushtable.mechanisms.release import check_scale, pay, spendable
-from hushtable.noise import Integers
 
 # Rounding reals to the grid adds at most 1/256 to the sensitivity.
 _GRID_BITS = 9

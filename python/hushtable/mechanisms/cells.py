@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hushtable.arrays import Integers
 from hushtable.errors import OptionError
-from hushtable.noise import Integers
 
 Floats = NDArray[np.float64]
 Column: TypeAlias = "pd.Series[Any]"

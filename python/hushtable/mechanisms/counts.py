@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from hushtable.accounting.checks import is_finite, whole
+from hushtable.arrays import Integers
 from hushtable.errors import LimitError, OptionError
 from hushtable.mechanisms.bounds import check_bounds
 from hushtable.mechanisms.cells import Column, Floats, read_floats
 from hushtable.mechanisms.labels import Labels
 from hushtable.mechanisms.query import Estimate, Options, Query, radius
-from hushtable.noise import Integers
 
 MAX_CELLS = 10**8
 

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from hushtable.accounting.checks import probability
+from hushtable.arrays import Integers
 from hushtable.mechanisms.bounds import Bounds, check_bounds
 from hushtable.mechanisms.cells import Floats, read_floats
 from hushtable.mechanisms.grid import Grid
 from hushtable.mechanisms.query import Estimate, Options, Query, radius
 from hushtable.mechanisms.release import MAX_SCALE
-from hushtable.noise import Integers
 
 # A row is at most 2**30 steps, so 2**32 rows add up without overflow.
 _SUM_BITS = 30

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from hushtable.accounting import Accountant, Cost, check_budget, discrete_laplace_threshold
 from hushtable.accounting.checks import probability
 from hushtable.accounting.cost import DEFAULT_DELTA
+from hushtable.arrays import Integers
 from hushtable.errors import OptionError, QualityWarning
 from hushtable.mechanisms.bounds import Bounds, find_bounds
 from hushtable.mechanisms.cells import Column, Floats, as_column, check_numeric
 from hushtable.mechanisms.labels import Found, Labels, find_labels
 from hushtable.mechanisms.release import check_scale, pay, spendable
-from hushtable.noise import Integers
 
 # Of ε, for each of the group keys, the labels and the bounds that is not declared.
 SEARCH_SHARE = Fraction(1, 4)

@@ -17,6 +17,8 @@ _DEFAULTS = ReadOptions()
 
 def open_table(table: Any, options: ReadOptions = _DEFAULTS) -> Table:
     """Settle a table's columns and how to read it, looking at no more than its first rows."""
+    if isinstance(table, Table):
+        return table
     sources = table if isinstance(table, list | tuple) else [table]
     if sources and all(isinstance(source, str | os.PathLike) for source in sources):
         if "" in sources:

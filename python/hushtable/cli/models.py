@@ -1,0 +1,212 @@
+"""`hushtable synth`, `fit`, `sample` and `inspect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hushtable.cli.shared import (
+    connected,
+    given,
+    model_options,
+    read_options,
+    say,
+    scheduler_option,
+    showing_progress,
+    together,
+)
+from hushtable.errors import OptionError, OutputError
+from hushtable.progress import announce
+
+if TYPE_CHECKING:
+    from hushtable.model.database import Database
+    from hushtable.model.model import Model
+
+_fit_options = together(
+    click.argument("table"),
+    click.option("--epsilon", type=float, required=True, help="The privacy budget; 1 is usual."),
+    model_options,
+    click.option("--ledger", metavar="FILE", help="Charge this ledger; see hushtable budget."),
+    click.option("--report", metavar="FILE", help="Also write a page that is safe to share."),
+    scheduler_option,
+    read_options,
+)
+_sample_options = together(
+    click.option(
+        "-o",
+        "--output",
+        required=True,
+        metavar="PATH",
+        help=".csv, .tsv, .parquet, .xlsx, a folder/, or - for standard output.",
+    ),
+    click.option(
+        "--rows",
+        type=click.IntRange(0),
+        help="Rows, or people of linked tables.  [default: about as many as went in]",
+    ),
+    click.option(
+        "--seed", type=click.IntRange(0, 2**64), help="Repeats the sampling. Costs no privacy."
+    ),
+    click.option(
+        "--format",
+        "file_format",
+        type=click.Choice(["csv", "parquet"]),
+        default="csv",
+        help="Of the files of linked tables.",
+    ),
+)
+
+
+@click.command()
+@_fit_options
+@_sample_options
+def synth(
+    output: str,
+    rows: int | None,
+    seed: int | None,
+    file_format: str,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Write a private synthetic version of TABLE.
+
+    TABLE is a file, folder or glob, or a .toml description of linked tables.
+    """
+    with connected(scheduler) as client, showing_progress():
+        model = _fit(output, True, client, **options)
+        _write(
+            model,
+            output,
+            rows,
+            options["insecure_seed"] if seed is None else seed,
+            file_format,
+            client,
+        )
+    _conclude(model, output)
+
+
+@click.command()
+@_fit_options
+@click.option("-o", "--output", required=True, metavar="FILE", help="The model file to write.")
+def fit(output: str, scheduler: str | None, **options: Any) -> None:
+    """Fit a private model of TABLE, to sample from later at no further cost."""
+    with connected(scheduler) as client, showing_progress():
+        model = _fit(output, False, client, **options)
+        model.save(output)
+    _conclude(model, output)
+
+
+@click.command()
+@click.argument("model")
+@_sample_options
+@scheduler_option
+def sample(
+    model: str,
+    output: str,
+    rows: int | None,
+    seed: int | None,
+    file_format: str,
+    scheduler: str | None,
+) -> None:
+    """Write synthetic rows from a saved MODEL."""
+    from hushtable.model.loading import load
+
+    with connected(scheduler) as client, showing_progress():
+        loaded = load(model)
+        loaded.inputs = (Path(model),)
+        _write(loaded, output, rows, seed, file_format, client)
+    _conclude(loaded, output)
+
+
+@click.command()
+@click.argument("model")
+@click.option("--toml", is_flag=True, help="Print only the schema, as TOML to edit and pass back.")
+def inspect(model: str, toml: bool) -> None:
+    """Show a saved MODEL's receipt, its schema and what was measured."""
+    from hushtable.model.loading import load
+
+    release = load(model).release
+    schemas = {layout.name: release.schema(layout) for layout in release.layouts}
+    if toml:
+        for name, schema in schemas.items():
+            click.echo(f"# {name}\n" * bool(name) + schema.to_toml())
+        return
+    click.echo(release.receipt)
+    for name, schema in schemas.items():
+        click.echo(f"\nSchema{f' of {name}' * bool(name)}\n{schema}")
+    click.echo("\nMeasured, beside each column alone")
+    for part in release.parts:
+        for columns in dict.fromkeys(m.columns for m in part.measurements if len(m.columns) > 1):
+            click.echo(" × ".join(part.names[column] for column in columns))
+    for note in release.notes:
+        click.echo(f"\nNote: {note}")
+
+
+def _fit(
+    output: str,
+    is_table: bool,
+    client: Any,
+    table: str,
+    ledger: str | None,
+    report: str | None,
+    **options: Any,
+) -> "Model | Database":
+    """Check every output first, since a fit that cannot be written has still been paid for."""
+    from hushtable.accounting import Accountant
+    from hushtable.fitting import description, linked, single
+    from hushtable.reading import ReadOptions, open_table
+    from hushtable.writing import check_output
+
+    options = given(options)
+    inputs = [Path(path) for path in (ledger, options.get("schema"), table) if path]
+    if is_linked := table.lower().endswith(".toml"):
+        if extra := options.keys() & {"schema", "person", "max_rows", *vars(ReadOptions())}:
+            raise OptionError(
+                f"for linked tables, --{min(extra).replace('_', '-')} belongs in {table}"
+            )
+        options |= description.read_description(Path(table))
+        inputs += [path for source in options["tables"].values() for path in source.paths]
+        output += "/" * is_table
+    else:
+        reading = {name: options.pop(name, None) for name in vars(ReadOptions())}
+        options["table"] = open_table(table, ReadOptions(**reading))
+        inputs += options["table"].paths
+    check_output(output, inputs, is_table)
+    if report is not None:
+        from hushtable.reports import require_report_extra
+
+        require_report_extra()
+        check_output(report, inputs, table=False)
+        if Path(report).resolve() == Path(output).resolve():
+            raise OutputError("--report and --output name the same file: choose another name")
+    accountant = None if ledger is None else Accountant.open(ledger)
+    model = (linked.fit_tables if is_linked else single.fit)(
+        **options, accountant=accountant, client=client
+    )
+    if report is not None:
+        announce("Writing the report")
+        model.report(report)
+    return model
+
+
+def _write(
+    model: "Model | Database",
+    output: str,
+    rows: int | None,
+    seed: int | None,
+    file_format: Any,
+    client: Any,
+) -> None:
+    from hushtable.model.model import Model
+
+    announce("Writing rows")
+    if isinstance(model, Model):
+        model.write(output, rows, seed, client=client)
+    else:
+        model.write(output, rows, seed, file_format)
+
+
+def _conclude(model: "Model | Database", output: str) -> None:
+    for note in model.notes:
+        say(f"Note: {note}")
+    say(f"Wrote {'standard output' if output == '-' else output}. {model.receipt.guarantee}")

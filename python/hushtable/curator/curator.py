@@ -1,0 +1,254 @@
+"""The curator. Clients name a query and a cost; sensitivities and noise are worked out here."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
+from typing import Any, Literal
+
+import numpy as np
+
+from hushtable import _core
+from hushtable.accounting import Accountant, Cost
+from hushtable.arrays import Booleans, Codes, Estimates, Floats, Integers, Marginal
+from hushtable.curator.blocks import read_blocks
+from hushtable.curator.counts import Counts
+from hushtable.curator.families import gather, view_blocks
+from hushtable.curator.pools import DaskPool, LocalPool, Lot, Pool
+from hushtable.curator.purse import Purse
+from hushtable.curator.tallies import Tallies
+from hushtable.curator.views import Branch, View
+from hushtable.encoding.ballots import Ballot, Keys
+from hushtable.encoding.codec import Codec
+from hushtable.measurement import Measurement, Merges, Spread, groups_of
+from hushtable.progress import announce
+from hushtable.reading import Table
+from hushtable.receipt import Step
+
+Dependence = Literal["R", "F", "I"]
+Query = tuple[Marginal, Sequence[Booleans]]  # for each column, the codes that match
+
+# Argued in src/scores.rs.
+_DEPENDENCE_SENSITIVITY: dict[Dependence, int] = {"R": 2, "F": 2, "I": 30}
+_WEIGHT_LEVELS = 256
+_MAX_KEYS = 100_000
+_ONE_PERSON_LABELS = 1e-4
+
+
+class Curator:
+    """Holds one table's rows. After `encoded`, it answers questions about marginals."""
+
+    def __init__(
+        self,
+        purse: Purse,
+        pool: Pool,
+        lots: list[Lot],
+        rows_per_person: int = 1,
+        counts: Counts | None = None,
+    ) -> None:
+        self._purse, self._pool, self._lots, self._encoded = purse, pool, lots, counts
+        self._dependences: dict[Dependence, dict[Marginal, int]] = {}
+        self.rows_per_person = rows_per_person
+
+    # What is public.
+
+    @property
+    def is_pure(self) -> bool:
+        return self._purse.is_pure
+
+    @property
+    def remaining(self) -> float:
+        """The budget left: ε if `is_pure`, and otherwise ρ."""
+        return self._purse.remaining
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(self._purse.steps)
+
+    def spread(self, cost: float, tables: int = 1) -> Spread:
+        """The noise that `cost` buys when shared by this many tables."""
+        return self._purse.spread(cost, self.rows_per_person, tables)
+
+    # Other curators on the same rows and the same budget.
+
+    def view(self, view: View) -> "Curator":
+        """Of linked tables: one table, capped, with columns from its ancestors."""
+        lots = self._pool.keep(partial(view_blocks, view), self._lots)
+        return Curator(self._purse, self._pool, lots, view.rows_per_person)
+
+    def encoded(self, codecs: Mapping[int, Codec]) -> "Curator":
+        """These columns as codes, numbered in the order given."""
+        return self._counting(Counts.encode(self._pool, self._lots, codecs))
+
+    def merged(self, merges: Sequence[Codes]) -> "Curator":
+        """With each column's codes mapped to fewer."""
+        return self._counting(self._counts.merged(merges))
+
+    def _counting(self, counts: Counts) -> "Curator":
+        return Curator(self._purse, self._pool, [], self.rows_per_person, counts)
+
+    @property
+    def _counts(self) -> Counts:
+        assert self._encoded is not None, "encode the rows first"
+        return self._encoded
+
+    @cached_property
+    def _tallies(self) -> Tallies:
+        return Tallies(self._pool, self._lots)
+
+    # Questions about cells.
+
+    def _release(
+        self, tables: Sequence[Integers], cost: float, purpose: str
+    ) -> tuple[list[Floats], Spread]:
+        return self._purse.release(tables, self.rows_per_person, cost, purpose)
+
+    def size(self, cost: float) -> Measurement:
+        (counts,), spread = self._release([np.array([self._tallies.rows])], cost, "row count")
+        return Measurement.of((), counts, spread.sigma)
+
+    def histograms(
+        self, ballots: Mapping[int, Ballot], cost: float, purpose: str
+    ) -> tuple[list[Floats], Spread]:
+        """For each column, how many cells fall in each of its ballot's classes."""
+        assert all(isinstance(ballot, Ballot) for ballot in ballots.values())
+        return self._release(self._tallies.histograms(ballots), cost, purpose)
+
+    def distinct(self, columns: list[int], rows: float, cost: float) -> tuple[list[float], float]:
+        """How many different cells each column has, and the noise on that. `rows` is noisy."""
+        one_in = int(rows // _MAX_KEYS) + 1
+        counts, spread = self._release(self._tallies.distinct(columns, one_in), cost, "identifiers")
+        return [float(count[0]) * one_in for count in counts], spread.sigma * one_in
+
+    def labels(
+        self, queries: Mapping[int, Keys], rows: float, cost: float, purpose: str
+    ) -> tuple[list[dict[Any, float]], Spread]:
+        """Each column's frequent labels and numbers, with noisy counts. `rows` is noisy."""
+        assert self.rows_per_person == 1 and not self.is_pure
+        # Each look takes a third of the δ that is left, and no more than keeps the expected
+        # number of one-person labels below its limit over all looks.
+        looks = 1 + sum(step.mechanism == "threshold" for step in self._purse.steps)
+        delta = min(
+            self._purse.remaining_delta / 3, _ONE_PERSON_LABELS / 2**looks / (2 * rows + 1e3)
+        )
+        floor = max(1, int(rows // _MAX_KEYS))
+        found = self._tallies.frequent(queries, floor)
+        released, spread = self._purse.release_frequent(
+            [counts for _, counts in found], floor, cost, delta, purpose
+        )
+        labels = []
+        for ((text, numbers), _), (passed, counts) in zip(found, released, strict=True):
+            parts = text.filter(passed[: len(text)]), numbers.filter(passed[len(text) :])
+            keys = [key for part in parts for key in part.to_pylist()]
+            labels.append(dict(zip(keys, counts.tolist(), strict=True)))
+        return labels, spread
+
+    # Questions about codes.
+
+    def prepare(self, marginals: Sequence[Marginal]) -> None:
+        """Count these now, in one pass, since they will be asked about. Releases nothing."""
+        self._counts.tables(marginals)
+
+    def measure(
+        self,
+        marginals: Sequence[Marginal],
+        cost: float,
+        purpose: str = "measuring marginals",
+        merges: Sequence[Merges] | None = None,
+    ) -> list[Measurement]:
+        """Noisy counts of each marginal's cells, after its `merges` if there are any."""
+        tables = self._counts.tables(marginals)
+        if merges is not None:
+            tables = list(map(_pooled, tables, merges))
+        noisy, spread = self._release(tables, cost, purpose)
+        parts = zip(marginals, noisy, merges or [None] * len(noisy), strict=True)
+        return [
+            Measurement.of(columns, counts, spread.sigma, merge) for columns, counts, merge in parts
+        ]
+
+    def select(
+        self,
+        marginals: Sequence[Marginal],
+        estimates: Estimates,
+        cost: float,
+        *,
+        weights: Floats | None = None,
+        slack: float = 0.0,
+        penalties: Floats | None = None,
+        picks: int = 1,
+    ) -> list[int]:
+        """Which marginals the public `estimates`, laid end to end, fit worst.
+
+        The score is `weight × (Σ max(0, |count - estimate| - slack) - penalty)`.
+        """
+        scores = _core.misfits(self._counts.tables(marginals), estimates, round(slack))
+        if penalties is not None:
+            scores -= np.round(penalties.clip(0, 1e15)).astype(np.int64)
+        levels = 1 if weights is None else _WEIGHT_LEVELS
+        if weights is not None:
+            scores *= np.ceil(weights / weights.max() * levels).astype(np.int64).clip(0, levels)
+        left, chosen = np.arange(len(scores)), []
+        for _ in range(picks):
+            place = self._choose(scores[left], levels, cost / picks, "choosing marginals")
+            chosen.append(int(left[place]))
+            left = np.delete(left, place)
+        return chosen
+
+    def select_family(self, families: Sequence[Marginal], score: Dependence, cost: float) -> int:
+        """The family whose last column depends most on the others."""
+        known = self._dependences.setdefault(score, {})
+        new = [family for family in families if family not in known]
+        sizes = [self._counts.sizes[family[-1]] for family in new]
+        known.update(
+            zip(
+                new, _core.dependences(score, self._counts.tables(new), sizes).tolist(), strict=True
+            )
+        )
+        scores = np.array([known[family] for family in families], np.int64)
+        return self._choose(scores, _DEPENDENCE_SENSITIVITY[score], cost, "choosing parents")
+
+    def select_query(self, queries: Sequence[Query], estimates: Floats, cost: float) -> int:
+        """The counting query whose public estimate is furthest off."""
+        tables = self._counts.tables([columns for columns, _ in queries])
+        answers = np.array(list(map(answer, tables, (masks for _, masks in queries))), np.int64)
+        scores = np.abs(answers - np.round(estimates).astype(np.int64))
+        return self._choose(scores, 1, cost, "choosing queries")
+
+    def _choose(self, scores: Integers, row_sensitivity: int, cost: float, purpose: str) -> int:
+        return self._purse.choose(scores, row_sensitivity * self.rows_per_person, cost, purpose)
+
+
+def answer(table: Any, masks: Sequence[Booleans]) -> Any:
+    """The sum of a flat table over the cells that every mask allows."""
+    for mask in masks:
+        table = table.reshape(len(mask), -1)[mask].sum(axis=0)
+    return table[0]
+
+
+def _pooled(counts: Integers, merges: Merges) -> Integers:
+    groups = groups_of(merges)
+    pooled = np.zeros(int(groups.max()) + 1, np.int64)
+    np.add.at(pooled, groups, counts)
+    return pooled
+
+
+@contextmanager
+def open_curator(
+    source: Table | Sequence[Branch],
+    cost: Cost,
+    *,
+    label: str,
+    accountant: Accountant | None,
+    client: Any,
+    insecure_seed: int | None,
+) -> Iterator[Curator]:
+    """Charge the accountant, and only then read the rows. Of branches, ask for a view."""
+    purse = Purse(cost, insecure_seed)
+    pool: Pool = LocalPool() if client is None else DaskPool(client)
+    if accountant is not None:
+        accountant.charge(cost, label)
+    with closing(pool):
+        announce("Reading")
+        if isinstance(source, Table):
+            yield Curator(purse, pool, pool.keep(read_blocks, source.partitions))
+        else:
+            yield Curator(purse, pool, gather(pool, source))

@@ -1,0 +1,158 @@
+"""Where blocks of rows live and where work on them runs: this process, or a Dask cluster.
+
+A lot is some blocks that are worked on together. Every job is a pure function of its lots, and
+results are only ever added up, so the answer does not depend on how rows are split or on retries.
+"""
+
+import pickle
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import getitem
+from typing import IO, Any, Protocol, TypeVar
+
+from hushtable.errors import OptionError, OutputError
+from hushtable.extras import require
+from hushtable.threads import in_threads
+
+R = TypeVar("R")
+Lot = Any
+Producer = Callable[..., Iterable[Any]]
+
+MEMORY_BYTES = 512 << 20
+
+
+class Pool(Protocol):
+    def keep(self, produce: Producer, *arguments: Sequence[Any]) -> list[Lot]:
+        """Call `produce` as `map` would, and hold on to the blocks that it yields."""
+
+    def regroup(self, split: Producer, lots: Sequence[Lot], buckets: int) -> list[Lot]:
+        """`split` yields one piece for each bucket in turn, over and over. Gather each bucket's."""
+
+    def run(self, job: Callable[[Any], R], lots: Sequence[Lot]) -> Iterator[R]:
+        """The job's result on each lot, in any order."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class _Spilled:
+    start: int
+    lengths: list[int]
+
+
+class LocalPool:
+    """Blocks stay in memory up to a limit. The rest go to a file that only the user can read and
+    that has no name, so the system removes it however the process ends."""
+
+    def __init__(self) -> None:
+        self._room = MEMORY_BYTES
+        self._lock = threading.Lock()
+        self._file: IO[bytes] | None = None
+        self._is_closed = False
+
+    def _store(self, block: Any) -> Any:
+        with self._lock:
+            if self._is_closed:
+                raise InterruptedError
+            if block.nbytes <= self._room:
+                self._room -= block.nbytes
+                return block
+        buffers: list[pickle.PickleBuffer] = []
+        head = pickle.dumps(block, 5, buffer_callback=buffers.append)
+        parts = [memoryview(head), *(buffer.raw() for buffer in buffers)]
+        try:
+            with self._lock:
+                self._file = self._file or tempfile.TemporaryFile(prefix="hushtable-")  # noqa: SIM115
+                start = self._file.seek(0, 2)
+                self._file.writelines(parts)
+                self._file.flush()
+        except OSError as error:
+            raise OutputError(
+                f"temporary space failed ({error.strerror}): point TMPDIR at a larger disk"
+            ) from None
+        return _Spilled(start, [len(part) for part in parts])
+
+    def _load(self, stored: Any) -> Any:
+        if not isinstance(stored, _Spilled):
+            return stored
+        assert self._file is not None
+        with self._lock:
+            self._file.seek(stored.start)
+            head, *buffers = [self._file.read(length) for length in stored.lengths]
+        return pickle.loads(head, buffers=buffers)
+
+    def _open(self, argument: Any) -> Any:
+        return map(self._load, argument) if isinstance(argument, list) else argument
+
+    def _produce(self, produce: Producer, *arguments: Sequence[Any]) -> list[list[Any]]:
+        def job(items: tuple[Any, ...]) -> list[Any]:
+            return [self._store(block) for block in produce(*map(self._open, items))]
+
+        return list(_map(job, list(zip(*arguments, strict=True))))
+
+    def keep(self, produce: Producer, *arguments: Sequence[Any]) -> list[Lot]:
+        # One block to a lot, so that later work on a single large file uses every core.
+        return [[block] for blocks in self._produce(produce, *arguments) for block in blocks]
+
+    def regroup(self, split: Producer, lots: Sequence[Lot], buckets: int) -> list[Lot]:
+        pieces = [piece for blocks in self._produce(split, lots) for piece in blocks]
+        return [pieces[bucket::buckets] for bucket in range(buckets)]
+
+    def run(self, job: Callable[[Any], R], lots: Sequence[Lot]) -> Iterator[R]:
+        return _map(lambda lot: job(self._open(lot)), lots)
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            if self._file is not None:
+                self._file.close()
+
+
+def _map(job: Callable[[Any], R], items: Sequence[Any]) -> Iterator[R]:
+    return map(job, items) if len(items) < 2 else in_threads(job, items)
+
+
+class DaskPool:
+    """Each lot is a future on a worker. A lost one is computed again from the files."""
+
+    def __init__(self, client: Any) -> None:
+        self._distributed = require("distributed", "dask", "client=")
+        if not isinstance(client, self._distributed.Client):
+            raise OptionError("client must be a dask.distributed.Client")
+        self._client = client
+
+    def _submit(self, job: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+        def sent(item: Any) -> Any:
+            return self._client.compute(item) if hasattr(item, "__dask_graph__") else item
+
+        lists = [list(map(sent, items)) for items in arguments]
+        return list(self._client.map(job, *lists, pure=False)) if lists[0] else []
+
+    def keep(self, produce: Producer, *arguments: Sequence[Any]) -> list[Lot]:
+        return self._submit(partial(_listed, produce), *arguments)
+
+    def regroup(self, split: Producer, lots: Sequence[Lot], buckets: int) -> list[Lot]:
+        pieces = self.keep(split, lots)
+        cuts = [slice(bucket, None, buckets) for bucket in range(buckets)]
+        groups = [self._submit(getitem, pieces, [cut] * len(pieces)) for cut in cuts]
+        return self._submit(_joined, groups)
+
+    def run(self, job: Callable[[Any], R], lots: Sequence[Lot]) -> Iterator[R]:
+        for finished in self._distributed.as_completed(
+            self._submit(job, lots), loop=self._client.loop
+        ):
+            yield finished.result()
+
+    def close(self) -> None:
+        """Workers drop a block once nothing refers to its future."""
+
+
+def _listed(produce: Producer, *items: Any) -> list[Any]:
+    return list(produce(*items))
+
+
+def _joined(lists: Iterable[list[Any]]) -> list[Any]:
+    return [item for items in lists for item in items]

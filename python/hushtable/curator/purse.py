@@ -1,0 +1,80 @@
+"""A fit's budget and noise. Each release is charged here before its noise is drawn."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from hushtable.accounting import Cost, discrete_gaussian_threshold
+from hushtable.arrays import Booleans, Floats, Integers
+from hushtable.errors import BudgetExceeded
+from hushtable.measurement import Spread
+from hushtable.noise import Noise
+from hushtable.receipt import Mechanism, Step
+
+# Kept back, so that float rounding in a client's arithmetic can never pass the cap.
+_MARGIN = 1e-9
+# Covers the rounding of one square root.
+_ROUNDING = 1 + 2.0**-50
+
+
+class Purse:
+    """Costs are in ε when `is_pure`, and otherwise in ρ. Both add up, even when chosen adaptively."""
+
+    def __init__(self, cost: Cost, insecure_seed: int | None) -> None:
+        self.is_pure = cost.epsilon is not None
+        self.steps: list[Step] = []
+        self._noise = Noise(insecure_seed)
+        self._cap = cost.rho if cost.epsilon is None else cost.epsilon
+        self._left = Fraction(self._cap * (1 - _MARGIN / 2))
+        self._delta_left = Fraction(cost.threshold_delta)
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, float(self._left) - self._cap * _MARGIN / 2)
+
+    @property
+    def remaining_delta(self) -> float:
+        return float(self._delta_left) * (1 - _MARGIN)
+
+    def sensitivity(self, rows: int, tables: int) -> float:
+        """Of several tables end to end. All of a person's rows may share one cell of each."""
+        return rows * (tables if self.is_pure else math.sqrt(tables) * _ROUNDING)
+
+    def spread(self, cost: float, rows: int, tables: int) -> Spread:
+        scale = math.sqrt(2) / cost if self.is_pure else 1 / math.sqrt(2 * cost)
+        return Spread(self.sensitivity(rows, tables) * scale, self.is_pure)
+
+    def _charge(self, step: Step) -> None:
+        if not (0 < step.cost <= self._left and 0 <= step.delta <= self._delta_left):
+            raise BudgetExceeded(f"{step.purpose} asks for more than the fit has left")
+        self._left -= Fraction(step.cost)
+        self._delta_left -= Fraction(step.delta)
+        self.steps.append(step)
+
+    def release(
+        self, tables: Sequence[Integers], rows: int, cost: float, purpose: str, delta: float = 0.0
+    ) -> tuple[list[Floats], Spread]:
+        """Noise on tables of counts, in each of which a person has at most `rows`."""
+        sensitivity = self.sensitivity(rows, len(tables))
+        spread = self.spread(cost, rows, len(tables))
+        mechanism: Mechanism = "laplace" if self.is_pure else "threshold" if delta else "gaussian"
+        self._charge(Step(purpose, mechanism, cost, sensitivity, spread.sigma, delta))
+        add_noise = self._noise.laplace if self.is_pure else self._noise.gaussian
+        noisy = add_noise(np.concatenate(tables), sensitivity, cost).astype(float)
+        return np.split(noisy, np.cumsum([len(table) for table in tables[:-1]], dtype=int)), spread
+
+    def release_frequent(
+        self, tables: Sequence[Integers], floor: int, cost: float, delta: float, purpose: str
+    ) -> tuple[list[tuple[Booleans, Floats]], Spread]:
+        """Which counts pass a noisy threshold, and their noisy values. A person is in one cell of
+        each table. Cells under `floor` were left out, so δ pays for one that reaches it."""
+        noisy, spread = self.release(tables, 1, cost, purpose, delta)
+        threshold = discrete_gaussian_threshold(spread.sigma * _ROUNDING, delta, len(tables), floor)
+        return [(counts >= threshold, counts[counts >= threshold]) for counts in noisy], spread
+
+    def choose(self, scores: Integers, sensitivity: int, cost: float, purpose: str) -> int:
+        epsilon = cost if self.is_pure else math.sqrt(8 * cost) / _ROUNDING
+        self._charge(Step(purpose, "exponential", cost, sensitivity, 2 * sensitivity / epsilon))
+        return self._noise.choose(scores, sensitivity, epsilon)

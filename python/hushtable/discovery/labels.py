@@ -1,0 +1,85 @@
+"""Finds the labels, markers and exact numbers that enough people share to be released."""
+
+import pyarrow as pa
+
+from hushtable.discovery.survey import Draft, Survey
+from hushtable.encoding.ballots import Keys
+from hushtable.encoding.cells import Form, folded
+from hushtable.encoding.codec import Codec
+from hushtable.progress import announce
+from hushtable.schema import Categorical
+from hushtable.schema.columns import Numeric
+
+_FIRST_PRICE = 0.1
+_SECOND_PRICE = 0.45
+MAX_FOUND_LABELS = 2_000
+# Narrower columns are counted value by value, which finds their spikes anyway.
+_SPIKE_RANGE = 256
+
+
+def find_labels(survey: Survey, drafts: list[Draft]) -> None:
+    if survey.curator.is_pure:
+        return
+    labelled = [d for d in drafts if isinstance(d.column, Categorical) and d.column.labels is None]
+    numeric = [draft for draft in drafts if _has_markers(draft) or _may_have_spikes(draft)]
+    sigma = _look(survey, labelled + numeric, _FIRST_PRICE)
+
+    def has_leftovers(draft: Draft) -> bool:
+        blank = 0.0 if draft.forms is None else draft.forms[Form.BLANK]
+        left = survey.total.rows - blank - sum(count for count, _ in draft.labels.values())
+        return bool(left > sigma * (2 + (len(draft.labels) + 1) ** 0.5) or not draft.labels)
+
+    _look(survey, list(filter(has_leftovers, labelled)), _SECOND_PRICE)
+    for draft in labelled + numeric:
+        draft.labels = _without_strays(draft.labels)
+
+
+def _has_markers(draft: Draft) -> bool:
+    if not isinstance(draft.column, Numeric) or draft.column.markers is not None:
+        return False
+    # A declared numeric column is taken at its word; the census reports what did not parse.
+    return draft.forms is not None and bool(draft.forms[Form.CODE :].any())
+
+
+def _may_have_spikes(draft: Draft) -> bool:
+    if draft.shape is None or draft.scale is None or not draft.shape.is_measured:
+        return False
+    return not draft.scale.step or draft.shape.edges[-1] - draft.shape.edges[0] > _SPIKE_RANGE
+
+
+def _look(survey: Survey, drafts: list[Draft], price: float) -> float:
+    """Threshold the cells that earlier looks did not account for. Returns the noise."""
+    if not drafts:
+        return 0.0
+    announce("Discovering labels")
+    queries = {
+        draft.index: Keys(Codec(labels=tuple(draft.labels)), draft.scale) for draft in drafts
+    }
+    cost = survey.cost(price, len(drafts))
+    found, spread = survey.curator.labels(queries, survey.total.rows, cost, "labels and spikes")
+    for draft, counts in zip(drafts, found, strict=True):
+        keeps_labels = draft.scale is None or _has_markers(draft)
+        for key in sorted(counts, key=counts.__getitem__, reverse=True):
+            if not isinstance(key, str):
+                draft.spikes.append(key)
+            elif keeps_labels and len(draft.labels) < MAX_FOUND_LABELS:
+                draft.labels[key] = (counts[key], spread.sigma**2)
+    return spread.sigma
+
+
+def _without_strays(labels: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+    """Fold spellings that differ in case or spacing onto the commonest, and sort by value.
+
+    Short labels that are both common, such as mW and MW, are likely meant to differ.
+    """
+    commonest_first = sorted(labels, key=lambda label: -labels[label][0])
+    plain = folded(pa.array(commonest_first, pa.string())).to_pylist()
+    kept: dict[str, tuple[float, float]] = {}
+    homes: dict[str, str] = {}
+    for label, key in zip(commonest_first, plain, strict=True):
+        home, (count, variance) = homes.setdefault(key, label), labels[label]
+        if home != label and (len(key) > 2 or count < labels[home][0] / 4):
+            kept[home] = (kept[home][0] + count, kept[home][1] + variance)
+        else:
+            kept[label] = (count, variance)
+    return dict(sorted(kept.items()))

@@ -1,0 +1,55 @@
+"""Finds which columns are constant within a person, and how many rows each person keeps."""
+
+import numpy as np
+
+from hushtable.arrays import Floats
+from hushtable.curator import Curator, Reference, View
+from hushtable.encoding.codec import Codec
+from hushtable.progress import announce
+
+_VARIES = Codec(labels=(False, True))
+_CONSTANT_SHARES = (0.02, 0.04)
+_MOST_VARYING = 0.03
+_ENOUGH_ROWS = 0.95
+# The least share of the best signal-to-noise ratio, which a cap of one row has, to settle for.
+_LEAST_SIGNAL = 0.55
+
+
+def find_constants(curator: Curator, columns: list[int], budget: float) -> list[int]:
+    """The columns in which almost no person with several rows has different values."""
+    announce("Discovering what is constant within a person")
+    constant: list[int] = []
+    for share in _CONSTANT_SHARES:
+        if not columns:
+            break
+        people = curator.view(View(0, tuple(Reference(0, column, "varies") for column in columns)))
+        ballots = dict.fromkeys(range(len(columns)), _VARIES)
+        tables, spread = people.histograms(ballots, budget * share, "constant columns")
+        same, varying = np.array(tables)[:, :2].T
+        several = float(np.mean(same + varying))
+        is_possible = varying < _MOST_VARYING * several + spread.bar(3)
+        columns = [
+            column for column, possible in zip(columns, is_possible, strict=True) if possible
+        ]
+        constant = columns if several > spread.bar(6) else []
+        if spread.sigma < several * _MOST_VARYING / 3:
+            break
+    return constant
+
+
+def choose_cap(codec: Codec, counts: Floats) -> int:
+    """A cap on children, from the noisy counts of the column that says how many each row has.
+
+    Noise grows with the cap, so it stops at most of the rows, or before noise outgrows them.
+    """
+    assert codec.bins is not None
+    edges, shares, bins = codec.bins.pieces()
+    children = (edges[:-1] + edges[1:] - 1) / 2
+    people = shares * counts.clip(0)[bins] * (children > 0)
+    cap = 1
+    while people @ np.minimum(children, cap) < _ENOUGH_ROWS * (people @ children):
+        larger = max(cap + 1, int(cap * 1.2))
+        if people @ np.minimum(children, larger) / larger < _LEAST_SIGNAL * people.sum():
+            break
+        cap = larger
+    return cap

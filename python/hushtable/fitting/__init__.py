@@ -1,0 +1,1 @@
+"""Runs a fit: checks the options, opens the curator, discovers, and calls the method."""

@@ -1,0 +1,51 @@
+"""The TOML file that describes linked tables to the command line."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from hushtable.fitting.links import Link
+from hushtable.reading import ReadOptions, open_table
+from hushtable.schema.schema import read_toml
+
+
+class _Table(msgspec.Struct, forbid_unknown_fields=True):
+    path: str
+    public: bool = False
+    schema: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header_row: int | None = None
+    sheet: str | int | None = None
+
+
+class _Link(msgspec.Struct, forbid_unknown_fields=True):
+    child: str
+    parent: str
+    max_rows: int | None = None
+
+
+class _Description(msgspec.Struct, forbid_unknown_fields=True):
+    person_table: str
+    tables: dict[str, _Table]
+    links: tuple[_Link, ...] = ()
+
+
+def read_description(path: Path) -> dict[str, Any]:
+    """The arguments of `fit_tables`. Paths in the file are relative to its folder."""
+    description = read_toml(path, _Description)
+    tables = description.tables.items()
+    return {
+        "tables": {
+            name: open_table(
+                path.parent / table.path,
+                ReadOptions(**{o: getattr(table, o) for o in vars(ReadOptions())}),
+            )
+            for name, table in tables
+        },
+        "person_table": description.person_table,
+        "links": [Link(link.child, link.parent, link.max_rows) for link in description.links],
+        "public": [name for name, table in tables if table.public],
+        "schemas": {name: path.parent / table.schema for name, table in tables if table.schema},
+    }

@@ -1,0 +1,214 @@
+"""Fits each part of a release in turn, parents first, under one budget."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import msgspec
+import numpy as np
+
+from hushtable import _core
+from hushtable.curator import Curator, Reference, View
+from hushtable.discovery import Draft, Survey, explore, take_census
+from hushtable.discovery.census import CENSUS_SHARE
+from hushtable.discovery.people import choose_cap
+from hushtable.encoding.field import Field
+from hushtable.errors import QualityWarning
+from hushtable.fitting.hints import add_hints
+from hushtable.fitting.plan import Plan
+from hushtable.measurement import Measurement, Total
+from hushtable.methods import Task
+from hushtable.model.blend import Blend
+from hushtable.model.checks import MAX_CHILDREN
+from hushtable.model.part import Part
+from hushtable.model.release import Layout, Release, Slot
+from hushtable.reading import Table
+from hushtable.receipt import Receipt
+from hushtable.schema import Identifier, Integer
+from hushtable.storage import Storage
+
+# A parent's column is passed down only if this share of its rows differ from the commonest code.
+_LEAST_VARIETY = 0.03
+_MOST_INHERITED = 12
+_COUNT_WEIGHT = 3
+
+
+@dataclass(eq=False)
+class Fitter:
+    curator: Curator
+    epsilon: float
+    delta: float
+    insecure_seed: int | None
+    parts: list[Part] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._rng = np.random.default_rng(self.insecure_seed)
+        # For each fitted part: where its modelled columns come from, and its caps.
+        self._views: list[View] = []
+
+    def fit_table(self, plan: Plan) -> None:
+        """A table with one row for each person."""
+        self.parts.append(
+            self._fit(plan, self.curator, self.curator, plan.drafts, [], self.curator.remaining)[0]
+        )
+
+    def fit_tree(self, plans: Sequence[Plan]) -> None:
+        """The branches that the curator was opened on."""
+        # A child's rows get more noise, so its columns get more of the budget.
+        weights = [
+            (1 + sum(not isinstance(draft.column, Identifier) for draft in plan.drafts))
+            * (1 if plan.parent is None else 2)
+            + _COUNT_WEIGHT * sum(child.parent == index for child in plans)
+            for index, plan in enumerate(plans)
+        ]
+        for index in range(len(plans)):
+            self._fit_branch(
+                index, plans, self.curator.remaining * weights[index] / sum(weights[index:])
+            )
+
+    def _fit_branch(self, index: int, plans: Sequence[Plan], budget: float) -> None:
+        plan, drafts = plans[index], list(plans[index].drafts)
+        references = [Reference(index, draft.index) for draft in drafts]
+        for child, other in enumerate(plans):
+            if other.parent == index:
+                column = Integer(other.least_rows, MAX_CHILDREN, missing=False)
+                name = f"number of {other.name or 'rows'}"
+                while any(draft.name == name for draft in (*drafts, *other.drafts)):
+                    name += "'"
+                drafts.append(
+                    Draft(0, name, Storage("integer", nullable=False), column, "count", True)
+                )
+                references.append(Reference(index, child, "children"))
+        for place, draft in enumerate(drafts):
+            draft.index = place
+        caps: tuple[int, ...] = ()
+        count, sources, inherited = 0, [], []
+        if plan.parent is not None:
+            parent, above = self.parts[plan.parent], self._views[plan.parent]
+            count = above.columns.index(Reference(plan.parent, index, "children"))
+            counts = parent.blend.marginal([count]) * parent.rows
+            caps = (*above.caps, plan.cap or choose_cap(parent.codecs[count], counts))
+            sources = _worth_inheriting(parent, count, plan.needs)
+            prefix = f"{plans[plan.parent].name}." if plan.name else ""
+            inherited = [
+                msgspec.structs.replace(
+                    parent.fields[c], name=prefix + parent.names[c], role="inherited"
+                )
+                for c in sources
+            ]
+            references += [above.columns[column] for column in sources]
+        view = View(index, tuple(references), caps)
+        rows = self.curator.view(view)
+        one_each = (
+            self.curator.view(replace(view, caps=(1,) * len(caps)))
+            if view.rows_per_person > 1
+            else rows
+        )
+        part, columns = self._fit(plan, rows, one_each, drafts, inherited, budget)
+        self.parts.append(replace(part, parent=plan.parent, count=count, inherited=tuple(sources)))
+        self._views.append(replace(view, columns=tuple(references[column] for column in columns)))
+
+    def _fit(
+        self,
+        plan: Plan,
+        rows: Curator,
+        one_each: Curator,
+        drafts: list[Draft],
+        inherited: list[Field],
+        budget: float,
+    ) -> tuple[Part, list[int]]:
+        """One part, and which of the curator's columns it models. Discovery asks `one_each`, so
+        that its thresholds do not grow with the rows that a person keeps."""
+        reserved = rows.remaining - budget
+        survey = Survey(one_each, budget, sum(not isinstance(d.column, Identifier) for d in drafts))
+        explore(survey, drafts)
+        modelled = [draft for draft in drafts if not isinstance(draft.column, Identifier)]
+        fields, census = take_census(survey, rows, modelled)
+        self.notes += survey.notes
+        fields += inherited
+        if not fields:
+            size = Total([rows.size(rows.remaining - reserved)]).rows
+            return Part((), Blend.of(_core.Network([], [])), size, ()), []
+        columns = [
+            *(draft.index for draft in modelled),
+            *range(len(drafts), len(drafts) + len(inherited)),
+        ]
+        codecs = [field.codec for field in fields]
+        curator = rows.encoded(dict(zip(columns, codecs, strict=True)))
+        given = range(len(modelled), len(fields))
+        if inherited:
+            census += curator.measure(
+                [(c,) for c in given],
+                budget * CENSUS_SHARE * len(given) / len(fields),
+                "counting each column",
+            )
+        names, sizes = [field.name for field in fields], [codec.size for codec in codecs]
+        target = names.index(plan.target) if plan.target in names else None
+        task = Task(
+            names,
+            codecs,
+            sizes,
+            curator.remaining - reserved,
+            census,
+            self._rng,
+            target=target,
+            given=frozenset(given),
+        )
+        add_hints(curator, task, plan.rules, self.notes)
+        self._note_noise(plan, task, curator)
+        blend = plan.method.fit(curator, task)
+        measurements: tuple[Measurement, ...] = (*census, *task.released)
+        return Part(tuple(fields), blend, task.total.rows, measurements, plan.rules), columns
+
+    def _note_noise(self, plan: Plan, task: Task, curator: Curator) -> None:
+        sigma = curator.spread(task.cost, 2 * len(task.sizes)).sigma
+        if task.total.rows < 15 * sigma:
+            self.notes.append(
+                f"Noise dominates{f' in {plan.name}' * bool(plan.name)}: counts are off by about {sigma:,.0f}, among about "
+                f"{task.total.rows:,.0f} rows. More rows, fewer columns or a larger epsilon would help."
+            )
+
+    def slots(
+        self, table: Table, drafts: Sequence[Draft], homes: Sequence[int]
+    ) -> tuple[Slot, ...]:
+        """A table's output columns, given which part holds each."""
+        slots = []
+        for label, storage, draft, home in zip(
+            table.labels, table.storages, drafts, homes, strict=True
+        ):
+            source = (
+                draft.column
+                if isinstance(draft.column, Identifier)
+                else self.parts[home].names.index(draft.name)
+            )
+            slots.append(Slot(label, storage, home, source))
+        return tuple(slots)
+
+    def release(self, layouts: Sequence[Layout], method: str) -> Release:
+        unit = "each row"
+        if self._views:
+            caps = ", ".join(
+                f"{view.rows_per_person} of {layout.name or 'their rows'}"
+                for layout in layouts
+                if (view := self._views[layout.part]).caps
+            )
+            unit = f"each person, using at most {caps}" if caps else "each person"
+        private = self.insecure_seed is None
+        receipt = Receipt(
+            float(self.epsilon), float(self.delta), private, method, unit, self.curator.steps
+        )
+        for note in self.notes:
+            warnings.warn(note, QualityWarning, stacklevel=3)
+        return Release(tuple(self.parts), tuple(layouts), receipt, tuple(self.notes))
+
+
+def _worth_inheriting(parent: Part, count: int, needs: set[str]) -> list[int]:
+    variety = [
+        1 - float(parent.blend.marginal([column]).max()) for column in range(len(parent.fields))
+    ]
+    varied = sorted(
+        (c for c, own in enumerate(variety) if own > _LEAST_VARIETY), key=lambda c: -variety[c]
+    )
+    needed = (column for column, name in enumerate(parent.names) if name in needs)
+    return sorted({count, *varied[:_MOST_INHERITED], *needed})

@@ -1,0 +1,19 @@
+"""The baseline: each column on its own."""
+
+from dataclasses import dataclass
+
+from hushtable.curator import Curator
+from hushtable.methods.estimators import Graphical
+from hushtable.methods.task import Method, Task
+from hushtable.model.blend import Blend
+
+
+@dataclass(frozen=True)
+class Independent(Method):
+    """Keeps each column's distribution, and no link between columns but the schema's rules."""
+
+    def fit(self, curator: Curator, task: Task) -> Blend:
+        task.count_columns(curator, task.cost)
+        model = Graphical(task, 1e5)
+        model.fit(True)
+        return Blend.of(model.network())

@@ -1,0 +1,59 @@
+"""MST (McKenna, Miklau and Sheldon)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hushtable.arrays import Marginal
+from hushtable.curator import Curator
+from hushtable.methods.estimators import Graphical
+from hushtable.methods.merging import Merging
+from hushtable.methods.task import Method, Task
+from hushtable.methods.workload import some_marginals
+from hushtable.model.blend import Blend
+from hushtable.progress import announce
+
+_MAX_PAIR_CELLS = 250_000
+_MOST_CELLS = 16e6
+
+
+@dataclass(frozen=True)
+class MST(Method):
+    """A tree of pairs: equal thirds for the columns, for choosing pairs, and for measuring them."""
+
+    def fit(self, curator: Curator, task: Task) -> Blend:
+        third = task.cost / 3
+        task.count_columns(curator, third)
+        merging = Merging(curator, task, 3 * curator.spread(third, len(task.sizes)).sigma)
+        curator, task = merging.curator, merging.task
+        pairs = _choose_tree(curator, task, third)
+        model = Graphical(task, 1e6)
+        if pairs:
+            for measurement in task.record(curator.measure(pairs, third)):
+                model.add(measurement)
+        model.fit(True)
+        return merging.restore(Blend.of(model.network()))
+
+
+def _choose_tree(curator: Curator, task: Task, cost: float) -> list[Marginal]:
+    """Kruskal's algorithm, with each edge picked by how far it is from independence."""
+    announce("Choosing pairs")
+    pairs = [
+        pair
+        for pair in some_marginals(task, list(task.columns), 2)
+        if task.cells(pair) <= _MAX_PAIR_CELLS
+    ]
+    pairs = pairs[: np.searchsorted(np.cumsum([task.cells(pair) for pair in pairs]), _MOST_CELLS)]
+    shares = [task.counts(column) / task.counts(column).sum() for column in task.columns]
+    estimates = {
+        (a, b): np.outer(shares[a] * task.total.rows, shares[b]).astype(np.float32).ravel()
+        for a, b in pairs
+    }
+    component, tree = list(task.columns), []
+    while open_pairs := [pair for pair in estimates if component[pair[0]] != component[pair[1]]]:
+        expected = np.concatenate([estimates[pair] for pair in open_pairs])
+        (place,) = curator.select(open_pairs, expected, cost / (len(task.sizes) - 1))
+        a, b = open_pairs[place]
+        tree.append(open_pairs[place])
+        component = [component[a] if own == component[b] else own for own in component]
+    return tree

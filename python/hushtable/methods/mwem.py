@@ -1,0 +1,156 @@
+"""MWEM (Hardt, Ligett and McSherry)."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from hushtable.arrays import Marginal
+from hushtable.curator import Curator
+from hushtable.curator.curator import Query, answer
+from hushtable.encoding.selection import Selection
+from hushtable.errors import LimitError, OptionError
+from hushtable.methods.aim import MAX_MODEL_CELLS
+from hushtable.methods.estimators import SHRINKING, Graphical, Weights
+from hushtable.methods.loop import Loop
+from hushtable.methods.task import Method, Task
+from hushtable.methods.workload import Candidates, Workload, weighted
+from hushtable.model.blend import Blend
+from hushtable.options import check_share, check_whole
+from hushtable.schema.conditions import Conditions
+
+_LISTED_CELLS = 1 << 16
+_AVERAGED_CELLS = 1 << 20
+_ROUND_CELLS = 2e6
+_COLUMN_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class MWEM(Method):
+    """Multiplicative weights, for a `workload` of marginals or for counting `queries`.
+
+    A query maps columns to conditions. Each round replays all measurements `replays` times.
+    `average` asks for the paper's step size and averaged iterate, which need a listed domain.
+    A domain too large to list is held as a graphical model of at most `max_cells`.
+    """
+
+    workload: Workload = None
+    queries: Sequence[Conditions] | None = None
+    rounds: int | None = None
+    select_share: float = 0.25
+    replays: int = 1
+    average: bool = False
+    max_cells: int = 100_000
+
+    def __post_init__(self) -> None:
+        weighted(self.workload)
+        check_whole("rounds", self.rounds, 1, 10_000)
+        check_whole("replays", self.replays, 0, 1_000)
+        check_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
+        check_share("select_share", self.select_share)
+        if self.queries is not None:
+            if self.workload is not None:
+                raise OptionError("give MWEM a workload or queries, not both")
+            if not (
+                self.queries and all(isinstance(query, Mapping) and query for query in self.queries)
+            ):
+                raise OptionError(
+                    "queries must be a list such as [{'age': ht.Range(18, 30), 'sex': 'F'}]"
+                )
+
+    def mentions(self) -> Iterable[Any]:
+        return (name for names in self.queries or weighted(self.workload) for name in names)
+
+    def conditions(self) -> Sequence[Conditions]:
+        return self.queries or ()
+
+    def fit(self, curator: Curator, task: Task) -> Blend:
+        cost, cells = task.cost, task.cells(task.columns)
+        if self.average and cells > _AVERAGED_CELLS:
+            raise LimitError(
+                f"average=True lists the domain, and this one has about 10^{math.log10(cells):.0f} "
+                f"cells, over the limit of {_AVERAGED_CELLS:,}: leave average out"
+            )
+        model: Weights | Graphical
+        if self.average or cells <= _LISTED_CELLS:
+            model = Weights(task, self.replays, self.average)
+        else:
+            # Few rounds cannot reach every column of a large domain, so start from their counts.
+            task.count_columns(curator, cost * _COLUMN_SHARE)
+            cost *= 1 - _COLUMN_SHARE
+            model = Graphical(task, self.max_cells, SHRINKING, (15, 200))
+            model.fit(True)
+        rounds = self.rounds or _default_rounds(curator, task, cost)
+        loop = Loop(curator, task, model, self.select_share)
+        run = self._marginal_rounds if self.queries is None else self._query_rounds
+        run(curator, task, model, loop, [cost / rounds] * rounds)
+        if not self.average:
+            loop.finish()
+        return Blend.of(model.network())
+
+    def _marginal_rounds(
+        self,
+        curator: Curator,
+        task: Task,
+        model: Weights | Graphical,
+        loop: Loop,
+        costs: list[float],
+    ) -> None:
+        sigma = loop.sigma(costs[0])
+        candidates = Candidates(
+            task, self.workload, min(self.max_cells, 2 * task.total.rows / sigma)
+        )
+        for cost in costs:
+            pool = candidates.for_round(_ROUND_CELLS)
+            pool = list(compress(pool, model.fitting(pool))) or [(0,)]
+            weights = (
+                None if self.workload is None and task.target is None else candidates.weights(pool)
+            )
+            candidates.extend(loop.round(pool, cost, slack=0.7 * sigma, weights=weights)[0])
+
+    def _query_rounds(
+        self,
+        curator: Curator,
+        task: Task,
+        model: Weights | Graphical,
+        loop: Loop,
+        costs: list[float],
+    ) -> None:
+        queries = [_resolve(query, task) for query in self.queries or ()]
+        marginals: list[Marginal] = list(dict.fromkeys(columns for columns, _ in queries))
+        for cost in costs:
+            # If no query fits any more, the smallest is still worth its round.
+            pool = list(compress(marginals, model.fitting(marginals))) or [
+                min(marginals, key=task.cells)
+            ]
+            ends = np.cumsum(list(map(task.cells, pool)))
+            tables = dict(zip(pool, np.split(model.marginals(pool), ends[:-1]), strict=True))
+            open_queries = [query for query in queries if query[0] in tables]
+            estimates = np.array(
+                [answer(tables[columns], masks) for columns, masks in open_queries], float
+            )
+            columns, masks = open_queries[
+                curator.select_query(open_queries, estimates, cost * self.select_share)
+            ]
+            # The query is one cell of a table of in against out, and the other cells come free.
+            merges = tuple((mask != mask[0]).astype(np.uint16) for mask in masks)
+            loop.learn(curator.measure([columns], cost * (1 - self.select_share), merges=[merges]))
+
+
+def _resolve(query: Conditions, task: Task) -> Query:
+    parts = sorted(
+        zip(task.indices(query, "a query"), query.values(), strict=True), key=lambda part: part[0]
+    )
+    masks = [
+        Selection.of(task.codecs[column], condition).chances > 0.5 for column, condition in parts
+    ]
+    return tuple(column for column, _ in parts), masks
+
+
+def _default_rounds(curator: Curator, task: Task, cost: float) -> int:
+    """Enough to reach every column, and more as rows outgrow the noise."""
+    strength = task.total.rows / curator.spread(cost, len(task.sizes)).sigma
+    return int(np.clip(len(task.sizes) * 0.2 * strength**0.25, len(task.sizes) / 2 + 1, 120))

@@ -1,0 +1,88 @@
+"""What a method is given, and what it is."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hushtable.arrays import Floats, Marginal
+from hushtable.curator import Curator
+from hushtable.encoding.codec import Codec
+from hushtable.measurement import Measurement, Total
+from hushtable.model.blend import Blend
+from hushtable.options import position
+from hushtable.schema.conditions import Conditions
+
+
+@dataclass(eq=False)
+class Task:
+    """One table to model. Everything here is public or released."""
+
+    names: list[str]
+    codecs: list[Codec]
+    sizes: list[int]
+    cost: float
+    census: list[Measurement]  # one for each column
+    rng: np.random.Generator  # for choices that need no secrecy
+    hints: list[Measurement] = field(default_factory=list)  # what the schema's rules imply
+    target: int | None = None
+    given: frozenset[int] = frozenset()  # inherited columns, which are never sampled
+    released: list[Measurement] = field(default_factory=list)
+
+    @cached_property
+    def total(self) -> Total:
+        return Total(self.census)
+
+    @property
+    def columns(self) -> range:
+        return range(len(self.sizes))
+
+    def cells(self, marginal: Iterable[int]) -> int:
+        return math.prod(self.sizes[column] for column in marginal)
+
+    def indices(self, names: Iterable[Any], user: str) -> Marginal:
+        return tuple(position(name, self.names, user) for name in names)
+
+    def seed(self) -> int:
+        return int(self.rng.integers(2**62))
+
+    def record(self, measurements: list[Measurement]) -> list[Measurement]:
+        """Keep new measurements for the model, and sharpen what is known with them."""
+        for measurement in measurements:
+            self.total.add(measurement)
+            self.released.append(measurement)
+        return measurements
+
+    def count_columns(self, curator: Curator, cost: float) -> None:
+        """Measure every column again."""
+        again = self.record(curator.measure([(column,) for column in self.columns], cost))
+        self.census = list(map(Measurement.averaged, self.census, again))
+
+    def counts(self, column: int) -> Floats:
+        """A column's estimated counts, all positive."""
+        census = self.census[column]
+        return np.maximum(census.counts, 0.2 * np.sqrt(census.variance))
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    @abstractmethod
+    def fit(self, curator: Curator, task: Task) -> Blend:
+        """Spend `task.cost` and return the model."""
+
+    def mentions(self) -> Iterable[Any]:
+        """The column names in the settings, which are checked before anything is charged."""
+        return ()
+
+    def conditions(self) -> Sequence[Conditions]:
+        """The conditions in the settings, whose ends become edges of bins."""
+        return ()
+
+    def unnamed(self) -> "Method":
+        """The settings that name no column, for a table other than the one they were written for."""
+        named = {"workload", "queries", "structure"}.intersection(vars(self))
+        return replace(self, **dict.fromkeys(named))

@@ -1,0 +1,1 @@
+"""Fitted models. They hold released values only, so anything done with one is free."""

@@ -1,0 +1,155 @@
+"""A weighted set of networks over the same columns, which is what every method produces."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hushtable import _core
+from hushtable.arrays import Codes, Floats, Integers, Marginal
+from hushtable.errors import LimitError, OptionError
+
+_PATTERN_CELLS = 1 << 23
+_MOST_CELLS = 1 << 26
+# Balancing costs about rows × tables × codes. Past this, rows are so many that it gains little.
+_BALANCE_WORK = 2e9
+_BALANCED_ROWS = 500_000
+_MOST_TABLES = 150
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    weights: tuple[float, ...]
+    networks: tuple[_core.Network, ...]
+    width: int  # a network's later columns are hidden
+    families: tuple[Marginal, ...] = ()  # each column after its parents, for showing the structure
+
+    @classmethod
+    def of(cls, network: _core.Network) -> "Blend":
+        families = tuple(tuple(family) for family, _ in network.tables())
+        return cls((1.0,), (network,), len(network.sizes), families)
+
+    @property
+    def sizes(self) -> list[int]:
+        return self.networks[0].sizes[: self.width]
+
+    def split(self, splits: Mapping[int, Floats]) -> "Blend":
+        """Give some columns new codes, drawn from a table of old codes by new ones."""
+
+        def split(network: _core.Network) -> _core.Network:
+            sizes, tables, hidden = network.sizes, [], {}
+            for column, table in splits.items():
+                hidden[column] = len(sizes)
+                sizes.append(sizes[column])
+                sizes[column] = table.shape[1]
+            for family, table in network.tables():
+                tables.append(([hidden.get(column, column) for column in family], table))
+                if (child := family[-1]) in splits:
+                    tables.append(([hidden[child], child], splits[child].ravel()))
+            return _core.Network(sizes, tables)
+
+        return replace(self, networks=tuple(map(split, self.networks))) if splits else self
+
+    def marginal(self, columns: Sequence[int]) -> Floats:
+        return np.array(self.weights) @ [network.marginal(columns) for network in self.networks]
+
+    def chance(self, chances: Mapping[int, Floats]) -> float:
+        """The probability that a row meets a condition on each of some columns."""
+        pattern = np.zeros((0, 1), np.uint16)
+        return float(self._conditioned([], pattern, chances, _MOST_CELLS)[1].sum())
+
+    def _conditioned(
+        self, columns: list[int], patterns: Codes, chances: Mapping[int, Floats], max_cells: int
+    ) -> tuple[list[_core.Network], Floats]:
+        weights = [(column, own.tolist()) for column, own in chances.items()]
+        found = [
+            network.condition(columns, patterns, weights, max_cells) for network in self.networks
+        ]
+        joint = np.array([probabilities for _, probabilities in found]).T * self.weights
+        return [network for network, _ in found], joint
+
+    def _in_batches(
+        self, columns: list[int], patterns: Codes, chances: Mapping[int, Floats]
+    ) -> Iterator[tuple[int, list[_core.Network], Floats]]:
+        """The conditioned networks, for as many patterns at a time as fit in memory."""
+        start, step = 0, 1 << 14
+        while start < patterns.shape[1]:
+            some = np.ascontiguousarray(patterns[:, start : start + step])
+            try:
+                found = self._conditioned(
+                    columns, some, chances, _PATTERN_CELLS if step > 1 else _MOST_CELLS
+                )
+            except LimitError:
+                if step == 1:
+                    raise
+                step //= 2
+            else:
+                yield start, *found
+                start += step
+
+    def sample(
+        self,
+        rows: int,
+        rng: np.random.Generator,
+        fixed: Mapping[int, Codes],
+        chances: Mapping[int, Floats],
+        is_balanced: bool,
+    ) -> Codes:
+        """Codes for `rows` rows, given each row's `fixed` codes and conditions on other columns."""
+        tables = int(min(_BALANCE_WORK / max(rows * sum(self.sizes), 1), _MOST_TABLES))
+        tables *= is_balanced and rows <= _BALANCED_ROWS
+
+        def fill(network: _core.Network, codes: Codes) -> Codes:
+            seed = int(rng.integers(2**62))
+            if tables:
+                network.balance(codes, range(self.width), tables, seed)
+            else:
+                network.draw(codes, seed)
+            return codes[: self.width]
+
+        if not rows or not self.width:
+            return np.zeros((self.width, rows), np.uint16)
+        if not (fixed or chances):
+            counts = np.diff(np.round(np.cumsum([0, *self.weights]) * rows)).astype(int)
+            pairs = zip(self.networks, counts, strict=True)
+            parts = [
+                fill(network, np.zeros((len(network.sizes), count), np.uint16))
+                for network, count in pairs
+            ]
+            return parts[0] if len(parts) == 1 and not tables else _shuffled(parts, rng)
+
+        columns, sampled = list(fixed), np.empty((self.width, rows), np.uint16)
+        given = np.array(list(fixed.values()), np.uint16).reshape(len(fixed), rows)
+        patterns, numbers = _patterns(given)
+        order = rng.permutation(rows)
+        for start, networks, joint in self._in_batches(columns, patterns, chances):
+            if not joint.sum(axis=1).all():
+                raise OptionError("no row of this model can meet the given values together")
+            own = order[(start <= numbers[order]) & (numbers[order] < start + len(joint))]
+            local = (numbers[own] - start).astype(np.uint16)
+            chosen = _core.draw_given(local, np.ascontiguousarray(joint), int(rng.integers(2**62)))
+            for index, network in enumerate(networks):
+                taken = own[chosen == index]
+                codes = np.zeros((len(network.sizes), len(taken)), np.uint16)
+                codes[columns], codes[-1] = given[:, taken], local[chosen == index]
+                sampled[:, taken] = fill(network, codes)
+        return sampled
+
+
+def _patterns(given: Codes) -> tuple[Codes, Integers]:
+    """The distinct rows, and which of them each row is."""
+    numbers = np.zeros(given.shape[1], np.int64)
+    for codes in given:
+        if numbers.max() >= 1 << 46:
+            numbers = np.unique(numbers, return_inverse=True)[1]
+        numbers = numbers * (int(codes.max()) + 1) + codes
+    _, firsts, numbers = np.unique(numbers, return_index=True, return_inverse=True)
+    return given[:, firsts], numbers
+
+
+def _shuffled(parts: list[Codes], rng: np.random.Generator) -> Codes:
+    shuffled = np.empty((len(parts[0]), sum(part.shape[1] for part in parts)), np.uint16)
+    order = rng.permutation(shuffled.shape[1]).astype(np.uint32)
+    for column, codes in enumerate(shuffled):
+        _core.encode(order, np.concatenate([part[column] for part in parts]), codes)
+    return shuffled

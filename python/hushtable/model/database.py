@@ -1,0 +1,105 @@
+"""A fitted model of linked tables, as users hold it."""
+
+import os
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hushtable.errors import LimitError, OptionError, OutputError
+from hushtable.model.fitted import Fitted
+from hushtable.model.model import MAX_FRAME_CELLS
+from hushtable.model.release import BATCH_CELLS, Layout, Sample, entropy, joined
+from hushtable.options import check_whole
+from hushtable.schema import Schema
+from hushtable.storage import to_frame
+from hushtable.threads import in_threads
+from hushtable.writing import atomic_path, check_output, write_table
+
+
+class Database(Fitted):
+    """What `fit_tables` returns. It holds released values and the public tables."""
+
+    @property
+    def schemas(self) -> dict[str, Schema]:
+        return {layout.name: self.release.schema(layout) for layout in self.release.layouts}
+
+    @property
+    def people(self) -> int:
+        """The noisy number of people."""
+        return round(self.release.parts[0].rows)
+
+    def _cells_per_person(self) -> float:
+        return sum(
+            self.release.rows_per_person(layout.part) * len(layout.slots)
+            for layout in self.release.layouts
+        )
+
+    def _batch_sizes(self, n: int | None) -> list[int]:
+        check_whole("n", n, 0, 10**11)
+        people, size = (
+            self.people if n is None else int(n),
+            int(BATCH_CELLS / self._cells_per_person()) + 1,
+        )
+        return [min(size, people - start) for start in range(0, people, size)] or [0]
+
+    def _draw(self, sizes: list[int], seed: int, index: int) -> list[Sample]:
+        return self.release.draw(
+            sizes[index], np.random.default_rng([seed, index]), (), len(sizes) == 1
+        )
+
+    def sample(self, n: int | None = None, seed: int | None = None) -> dict[str, pd.DataFrame]:
+        """`n` people with all their rows, and the public tables as they were."""
+        release, sizes = self.release, self._batch_sizes(n)
+        if sum(sizes) * self._cells_per_person() > MAX_FRAME_CELLS:
+            raise LimitError(f"{sum(sizes):,} people are too many for frames: use database.write")
+        draws = list(in_threads(partial(self._draw, sizes, entropy(seed)), range(len(sizes))))
+        samples = joined(draws, [part.parent for part in release.parts])
+        frames = {}
+        for layout in release.layouts:
+            arrays = release.arrays(layout, samples, [0] * len(samples))
+            frames[layout.name] = to_frame(
+                arrays, [slot.label for slot in layout.slots], layout.storages
+            )
+        for name, (storages, table) in release.lookups.items():
+            frames[name] = to_frame(table.columns, table.column_names, storages).copy()
+        return frames
+
+    def write(
+        self,
+        folder: str | os.PathLike[str],
+        n: int | None = None,
+        seed: int | None = None,
+        format: Literal["csv", "parquet"] = "csv",
+    ) -> None:
+        """Stream the tables of `sample` into a new folder, one file each."""
+        if format not in ("csv", "parquet"):
+            raise OptionError("format must be 'csv' or 'parquet'")
+        names = [*(layout.name for layout in self.release.layouts), *self.release.lookups]
+        if bad := [name for name in names if Path(name).name != name or not name.isprintable()]:
+            raise OutputError(f"the table name {bad[0]!r} cannot name a file")
+        check_output(f"{os.fspath(folder)}/", self.inputs)
+        sizes = self._batch_sizes(n)
+        draw = lru_cache(1)(partial(self._draw, sizes, entropy(seed)))
+        # Keys run on across batches, so a first pass finds how many rows each batch has.
+        counts = list(
+            in_threads(lambda index: [sample.rows for sample in draw(index)], range(len(sizes)))
+        )
+        starts = np.cumsum([[0] * len(counts[0]), *counts], axis=0).tolist()
+
+        def batch(layout: Layout, index: int) -> pa.Table:
+            return layout.table(self.release.arrays(layout, draw(index), starts[index]))
+
+        with atomic_path(folder) as temporary:
+            temporary.mkdir()
+            for layout in self.release.layouts:
+                path = temporary / f"{layout.name}.{format}"
+                write_table(path, partial(batch, layout), len(sizes), starts[-1][layout.part])
+            for name, (_, table) in self.release.lookups.items():
+                write_table(temporary / f"{name}.{format}", [table].__getitem__, 1, len(table))
+
+    def __repr__(self) -> str:
+        return f"<Database of {', '.join(self.schemas)}: {self.receipt.guarantee}>"

@@ -1,0 +1,54 @@
+"""What a model of one table and a model of a database have in common."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hushtable.model.file import write_release
+from hushtable.model.frames import measurement_frame
+from hushtable.model.release import Release
+from hushtable.receipt import Receipt
+from hushtable.writing import check_output
+
+
+class Fitted:
+    def __init__(self, release: Release, inputs: Sequence[Path] = ()) -> None:
+        self.release = release
+        self.inputs = tuple(inputs)  # files that no output may replace; they are not saved
+
+    @property
+    def receipt(self) -> Receipt:
+        return self.release.receipt
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the noisy counts say about weak spots in the output."""
+        return self.release.notes
+
+    @property
+    def measurements(self) -> list[pd.DataFrame]:
+        """Each released table, with its noisy `count` and that count's `sigma`."""
+        return [
+            measurement_frame(part, m) for part in self.release.parts for m in part.measurements
+        ]
+
+    @property
+    def structure(self) -> dict[str, list[str]]:
+        """Each column's parents, in the order of sampling."""
+        found: dict[str, list[str]] = {}
+        for part in self.release.parts:
+            for *parents, child in part.blend.families:
+                found.setdefault(part.names[child], [part.names[parent] for parent in parents])
+        return found
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        check_output(path, self.inputs, table=False)
+        write_release(self.release, Path(path))
+
+
+def cluster_map(client: Any, function: Callable[[Any], Any], items: Iterable[Any]) -> Any:
+    """`map` on a Dask cluster."""
+    return client.gather(client.map(function, list(items), pure=False))

@@ -1,0 +1,33 @@
+"""What a user may declare about a table. Everything declared is treated as public."""
+
+from hushtable.schema.columns import (
+    Boolean,
+    Categorical,
+    Column,
+    Datetime,
+    Identifier,
+    Integer,
+    Real,
+    Text,
+)
+from hushtable.schema.conditions import Range
+from hushtable.schema.rules import FixedBy, Forbidden, Ordered, Rule
+from hushtable.schema.schema import Schema, SchemaLike
+
+__all__ = [
+    "Boolean",
+    "Categorical",
+    "Column",
+    "Datetime",
+    "FixedBy",
+    "Forbidden",
+    "Identifier",
+    "Integer",
+    "Ordered",
+    "Range",
+    "Real",
+    "Rule",
+    "Schema",
+    "SchemaLike",
+    "Text",
+]

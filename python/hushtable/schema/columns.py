@@ -1,0 +1,171 @@
+"""The kinds of column. A field left as None is discovered privately."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+import pandas as pd
+from msgspec.structs import force_setattr
+
+from hushtable.errors import SchemaError
+
+Label = str | int | float | bool
+Grain = Literal["day", "hour", "minute", "second", "millisecond", "microsecond"]
+
+GRAIN_SECONDS: dict[Grain, float] = {
+    "day": 86_400,
+    "hour": 3_600,
+    "minute": 60,
+    "second": 1,
+    "millisecond": 1e-3,
+    "microsecond": 1e-6,
+}
+MAX_DECIMALS = 9
+MAX_LABELS = 60_000
+
+
+class Declared(
+    msgspec.Struct,
+    frozen=True,
+    omit_defaults=True,
+    repr_omit_defaults=True,
+    forbid_unknown_fields=True,
+    tag_field="type",
+    tag=str.lower,
+):
+    """The base of everything that a schema file holds."""
+
+
+class Integer(Declared, frozen=True):
+    """Whole numbers, clamped to the bounds. `markers` are labels such as "N" among them."""
+
+    low: int | None = None
+    high: int | None = None
+    missing: bool | None = None
+    markers: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        _settle_numbers(self, int, 2.0**62)
+
+
+class Real(Declared, frozen=True):
+    """Numbers with `decimals` places, clamped to the bounds."""
+
+    low: float | None = None
+    high: float | None = None
+    missing: bool | None = None
+    markers: Sequence[str] | None = None
+    decimals: int | None = None
+
+    def __post_init__(self) -> None:
+        _settle_numbers(self, float, 1e300)
+        if self.decimals not in (None, *range(MAX_DECIMALS + 1)):
+            raise SchemaError(f"decimals must be from 0 to {MAX_DECIMALS}, or left out")
+
+
+class Datetime(Declared, frozen=True):
+    """Dates or timestamps, cut to a `grain`. Bounds are dates, datetimes or ISO text."""
+
+    low: Any = None
+    high: Any = None
+    missing: bool | None = None
+    markers: Sequence[str] | None = None
+    grain: Grain | None = None
+
+    def __post_init__(self) -> None:
+        moments = {
+            name: moment(bound)
+            for name in ("low", "high")
+            if (bound := getattr(self, name)) is not None
+        }
+        for name, bound in moments.items():
+            force_setattr(self, name, bound.isoformat().removesuffix("T00:00:00"))
+        _check_order(*(bound.tz_localize(None) for bound in moments.values()))
+        _settle_labels(self, "markers")
+        if self.grain not in (None, *GRAIN_SECONDS):
+            raise SchemaError(f"grain must be one of {', '.join(GRAIN_SECONDS)}")
+
+
+class Categorical(Declared, frozen=True):
+    """Labels. `other` says whether the labels left out come back as one placeholder."""
+
+    labels: Sequence[Label] | None = None
+    missing: bool | None = None
+    other: bool | None = None
+
+    def __post_init__(self) -> None:
+        _settle_labels(self, "labels")
+
+
+class Boolean(Declared, frozen=True):
+    missing: bool | None = None
+
+
+class Text(Declared, frozen=True):
+    """Free text. Only whether a cell is filled is modelled; the words are never copied."""
+
+    missing: bool | None = None
+
+
+class Identifier(Declared, frozen=True):
+    """A key. It is never modelled: the output has fresh ones, numbers if `integer`."""
+
+    integer: bool | None = None
+
+
+Numeric = Integer | Real | Datetime
+Column = Integer | Real | Datetime | Categorical | Boolean | Text | Identifier
+
+
+def moment(value: object) -> pd.Timestamp:
+    """A public date or time. Text must be ISO, so that day and month cannot be swapped."""
+    try:
+        parsed = datetime.fromisoformat(value) if isinstance(value, str) else value
+        if isinstance(parsed, date | np.datetime64) and not pd.isna(parsed):
+            return pd.Timestamp(parsed).as_unit("us")
+    except (ValueError, OverflowError):
+        pass
+    raise SchemaError(f"{value!r} is not a date: write it as 2024-01-31 or 2024-01-31T09:30")
+
+
+def plain(value: Any) -> Any:
+    """A NumPy scalar as the Python one that TOML and JSON can hold."""
+    return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+
+
+def _check_order(*bounds: Any) -> None:
+    if len(bounds) == 2 and bounds[0] > bounds[1]:
+        raise SchemaError(f"the low bound {bounds[0]} is above the high bound {bounds[1]}")
+
+
+def _settle_numbers(column: Integer | Real, kind: type, largest: float) -> None:
+    for name in ("low", "high"):
+        if (bound := plain(getattr(column, name))) is None:
+            continue
+        is_number = isinstance(bound, int | float) and abs(bound) <= largest
+        if not is_number or (kind is int and int(bound) != bound):
+            whole = "whole " if kind is int else ""
+            raise SchemaError(f"{name} must be a {whole}number within ±{largest:.3g}: {bound!r}")
+        force_setattr(column, name, kind(bound))
+    _check_order(*(bound for bound in (column.low, column.high) if bound is not None))
+    _settle_labels(column, "markers")
+
+
+def _settle_labels(column: Declared, field: str) -> None:
+    if (given := getattr(column, field)) is None:
+        return
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise SchemaError(f"{field} must be a list, such as ['a', 'b']")
+    labels = [plain(label) for label in (sorted(given) if isinstance(given, set) else given)]
+    if len(labels) > MAX_LABELS:
+        raise SchemaError(f"a column may have at most {MAX_LABELS:,} labels")
+    for label in labels:
+        is_number = isinstance(label, int | float) and abs(label) < 2**63 and math.isfinite(label)
+        if not (is_number or (isinstance(label, str) and label.strip())):
+            raise SchemaError(f"{label!r} cannot be a label: for empty cells say missing=True")
+    if len(set(labels)) < len(labels):
+        raise SchemaError(f"{field} lists a label twice")
+    force_setattr(column, field, tuple(map(str, labels) if field == "markers" else labels))

@@ -1,0 +1,120 @@
+"""A table's declared columns and rules, and their TOML form."""
+
+import graphlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from hushtable.errors import SchemaError
+from hushtable.schema.columns import Column
+from hushtable.schema.rules import FixedBy, Rule
+from hushtable.writing import atomic_path
+
+T = TypeVar("T")
+
+
+class SchemaFile(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    constant: tuple[str, ...] = ()
+    columns: dict[str, Column] = {}
+    rules: tuple[Rule, ...] = ()
+
+
+class Schema(Mapping[str, Column]):
+    """Columns by name. `constant` lists those that are the same in all of a person's rows."""
+
+    def __init__(
+        self,
+        columns: Mapping[Any, Any] | None = None,
+        rules: Iterable[Rule] = (),
+        constant: Iterable[Any] = (),
+    ) -> None:
+        self._columns = {str(name): _column(name, kind) for name, kind in (columns or {}).items()}
+        self.rules = tuple(rules)
+        self.constant = tuple(map(str, [constant] if isinstance(constant, str) else constant))
+        for rule in self.rules:
+            if not isinstance(rule, Rule):
+                raise SchemaError(f"{rule!r} is not a rule: use ht.Forbidden, FixedBy or Ordered")
+            if len(set(rule.columns)) < len(rule.columns):
+                raise SchemaError(f"{rule!r} names one column twice")
+        fixing_order(self.rules)
+
+    def __getitem__(self, name: str) -> Column:
+        return self._columns[str(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Schema) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        lines = [f"{name}: {column}" for name, column in self.items()]
+        constant = [f"constant within a person: {', '.join(self.constant)}"] * bool(self.constant)
+        return "\n".join([*lines, *map(repr, self.rules), *constant]) or "Schema()"
+
+    def to_toml(self) -> str:
+        return msgspec.toml.encode(SchemaFile(self.constant, self._columns, self.rules)).decode()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write TOML that can be edited and passed back as `schema=`."""
+        with atomic_path(Path(path)) as temporary:
+            temporary.write_text(self.to_toml(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Schema":
+        file = read_toml(path, SchemaFile)
+        return cls(file.columns, file.rules, file.constant)
+
+    @classmethod
+    def of(cls, schema: "SchemaLike") -> "Schema":
+        if isinstance(schema, Schema):
+            return schema
+        if isinstance(schema, str | os.PathLike):
+            return cls.load(schema)
+        if schema is None or isinstance(schema, Mapping):
+            return cls(schema)
+        raise SchemaError("schema must be an ht.Schema, a dict of columns, or a TOML file's path")
+
+
+SchemaLike = Schema | Mapping[Any, Any] | str | os.PathLike[str] | None
+
+
+def read_toml(path: str | os.PathLike[str], shape: type[T]) -> T:
+    try:
+        return msgspec.toml.decode(Path(path).read_text(encoding="utf-8-sig"), type=shape)
+    except OSError as error:
+        raise SchemaError(f"{path} cannot be read: {error.strerror}") from None
+    except (ValueError, msgspec.MsgspecError, RecursionError) as error:
+        raise SchemaError(f"{path} is not valid: {error}") from None
+
+
+def fixing_order(rules: Iterable[Rule]) -> list[FixedBy]:
+    """The `FixedBy` rules, each after the one that fixes its `by`."""
+    fixing = [rule for rule in rules if isinstance(rule, FixedBy)]
+    by_column = {rule.columns[1]: rule for rule in fixing}
+    if len(by_column) < len(fixing):
+        raise SchemaError("a column can be fixed by only one other")
+    graph = {column: rule.columns[:1] for column, rule in by_column.items()}
+    try:
+        order = list(graphlib.TopologicalSorter(graph).static_order())
+    except graphlib.CycleError as error:
+        raise SchemaError(f"these columns fix each other: {', '.join(error.args[1])}") from None
+    return [by_column[column] for column in order if column in by_column]
+
+
+def _column(name: object, kind: Any) -> Column:
+    if isinstance(kind, Column):
+        return kind
+    try:
+        column: Column = msgspec.convert(kind, Column)
+    except msgspec.ValidationError as error:
+        raise SchemaError(
+            f"column {name!r} needs a type such as ht.Integer(0, 120) or ht.Categorical(): {error}"
+        ) from None
+    return column
