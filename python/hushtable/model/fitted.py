@@ -48,6 +48,13 @@ class Fitted:
         check_output(path, self.inputs, table=False)
         write_release(self.release, Path(path))
 
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write an HTML page from released values only, so it is as safe to share as a sample."""
+        from hushtable.reports.page import write_page
+        from hushtable.reports.shareable import report_page
+
+        write_page(path, report_page(self.release), self.inputs)
+
 
 def cluster_map(client: Any, function: Callable[[Any], Any], items: Iterable[Any]) -> Any:
     """`map` on a Dask cluster."""

@@ -1,0 +1,66 @@
+"""How figures and names read, on a page and in a terminal."""
+
+import unicodedata
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import accumulate
+
+MISSING = "(missing)"
+NOT_APPLICABLE = "n/a"
+_DAY = 86_400
+
+
+def percent(share: float | None, places: int = 1) -> str:
+    return NOT_APPLICABLE if share is None else f"{share:.{places}%}"
+
+
+def figure(value: float | None, places: int = 3) -> str:
+    return NOT_APPLICABLE if value is None else f"{value:,.{places}f}"
+
+
+def _value_name(value: float, is_date: bool) -> str:
+    """A number, or a date from its seconds since 1970."""
+    if not is_date:
+        # A year has no thousands mark.
+        return f"{value:,.0f}" if 10_000 <= abs(value) < 1e15 else f"{value:.6g}"
+    try:
+        moment = datetime(1970, 1, 1) + timedelta(seconds=value)
+    except OverflowError:
+        return "a distant date"
+    return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+
+
+def end_names(low: float, high: float, is_date: bool) -> list[str]:
+    if is_date and high - low > 30 * _DAY:
+        low, high = low // _DAY * _DAY, high // _DAY * _DAY
+    return [_value_name(low, is_date), _value_name(high, is_date)]
+
+
+def range_name(low: float, high: float, is_date: bool) -> str:
+    return " to ".join(dict.fromkeys(end_names(low, high, is_date)))
+
+
+def _widths(text: str) -> list[int]:
+    return [1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text]
+
+
+def shortened(text: str, width: int) -> str:
+    """`text` within the width of so many Latin letters."""
+    ends = list(accumulate(_widths(text)))
+    return text if max(ends, default=0) <= width else text[: sum(e < width for e in ends)] + "…"
+
+
+def printable(text: str) -> str:
+    """`text` without the characters that would steer a terminal."""
+    return "".join(c if unicodedata.category(c) != "Cc" else repr(c)[1:-1] for c in text)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A table for a terminal: names on the left, figures on the right."""
+    cells = [[shortened(printable(cell), 44) for cell in row] for row in rows]
+    widths = [max(sum(_widths(cell)) for cell in column) for column in zip(*cells, strict=True)]
+    lines = []
+    for name, *figures in cells:
+        padded = (cell.rjust(width) for cell, width in zip(figures, widths[1:], strict=True))
+        lines.append("  ".join([name + " " * (widths[0] - sum(_widths(name))), *padded]))
+    return "\n".join(lines)
