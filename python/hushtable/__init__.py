@@ -20,6 +20,8 @@ from hushtable.errors import (
 if TYPE_CHECKING:
     from hushtable import accounting, mechanisms
     from hushtable.accounting import Accountant
+    from hushtable.evaluation.budgets import sweep
+    from hushtable.evaluation.compare import evaluate
     from hushtable.fitting.linked import fit_tables
     from hushtable.fitting.links import Link
     from hushtable.fitting.single import fit, synthesize
@@ -47,6 +49,8 @@ else:
     # Imported on first use, so that the command starts without pandas.
     _HOMES = {
         "accounting": "Accountant",
+        "evaluation.budgets": "sweep",
+        "evaluation.compare": "evaluate",
         "fitting.linked": "fit_tables",
         "fitting.links": "Link",
         "fitting.single": "fit synthesize",
@@ -110,9 +114,11 @@ __all__ = [
     "Text",
     "accounting",
     "combine",
+    "evaluate",
     "fit",
     "fit_tables",
     "load",
     "mechanisms",
+    "sweep",
     "synthesize",
 ]

@@ -10,12 +10,13 @@ import click
 from hushtable.cli.budget import budget
 from hushtable.cli.check import check
 from hushtable.cli.demo import demo
+from hushtable.cli.evaluate import evaluate, sweep
 from hushtable.cli.models import fit, inspect, sample, synth
 from hushtable.errors import Error, QualityWarning
 
 
 @click.group(
-    commands=[demo, synth, fit, sample, inspect, check, budget],
+    commands=[demo, synth, fit, sample, inspect, check, evaluate, sweep, budget],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="hushtable")

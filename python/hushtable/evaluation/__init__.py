@@ -1,0 +1,1 @@
+"""Compares synthetic rows with real ones. Nothing that comes from here is private."""

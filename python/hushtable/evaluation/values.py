@@ -1,0 +1,51 @@
+"""A column's distinct values, read so that a file and a typed frame of the same data agree."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hushtable.arrays import Floats
+from hushtable.encoding.cells import Cells, Form, Spelling
+from hushtable.errors import InputError
+
+# Whether a comma marks decimals, and whether the day comes first; None if nobody said.
+Conventions = tuple[bool | None, bool | None]
+
+
+class Values:
+    def __init__(self, name: str, column: pa.ChunkedArray, conventions: Conventions) -> None:
+        if pa.types.is_timestamp(column.type):
+            # In UTC, as text with an offset is read.
+            column = column.cast(pa.timestamp(column.type.unit))
+        encoded = pc.dictionary_encode(column.combine_chunks(), null_encoding="encode")
+        self.name, self._conventions = name, conventions
+        self.cells = Cells(encoded.dictionary)
+        self.forms = self.cells.parsed.forms
+        self.of_rows = np.asarray(encoded.indices)
+        self.counts = np.bincount(self.of_rows, minlength=len(self.cells))
+
+    def rows(self, *forms: Form) -> int:
+        return int(self.counts[np.isin(self.forms, forms)].sum())
+
+    def numbers(self, is_date: bool, is_strict: bool = True) -> Floats:
+        """Each value as a number or as seconds, or NaN. The column's own spelling outranks the
+        options, because the two tables may be spelled differently."""
+        spellings = self.cells.parsed.spellings[(self.forms == Form.DATE) == is_date]
+        votes = np.bincount(spellings, minlength=len(Spelling))
+        lead = votes[Spelling.ONLY_SECOND] - votes[Spelling.ONLY_FIRST]
+        is_second = lead > 0 if lead else self._conventions[is_date]
+        if is_second is None and votes[Spelling.AMBIGUOUS] and is_strict:
+            option = "day_first (--day-first, --month-first)" if is_date else "decimal (--decimal)"
+            raise InputError(f"column {self.name!r} can be read in two ways: pass {option}")
+        numbers = self.cells.numbers(is_date, int(bool(is_second)))
+        return (numbers.round(3) if is_date else numbers) + 0.0
+
+    @cached_property
+    def keys(self) -> pa.Array:
+        """Each value as a label: the same for 7, 7.0 and "7", and for True and "true"."""
+        numbers = self.numbers(False, is_strict=False)
+        is_number = np.abs(numbers) < 2**53
+        keys = pa.array(numbers).cast(pa.large_string())
+        return pc.if_else(is_number, keys, self.cells.text)
