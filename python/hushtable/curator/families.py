@@ -62,13 +62,7 @@ class _Joint:
 def gather(pool: Pool, branches: Sequence[Branch]) -> list[Lot]:
     """Lots of `Bucket`s."""
     joints = [
-        _Joint(
-            b.parent,
-            b.foreign_key or 0,
-            b.parent_key or 0,
-            len(b.table.names) if b.table else 0,
-            b.name,
-        )
+        _Joint(b.parent, b.foreign_key, b.parent_key, len(b.table.names) if b.table else 0, b.name)
         for b in branches
     ]
     read = [
@@ -181,7 +175,7 @@ def _inherit(joint: _Joint, children: Iterable[Block], parents: Iterable[Block])
     keys = _row_keys(parent.columns[joint.parent_key]).drop_null()
     if len(pc.unique(keys)) < len(keys):
         # Such a row would belong to two people at once, which no cap can bound.
-        raise InputError(f"the key that {joint.name} refers to has repeats: make it unique")
+        raise InputError(f"the key that table {joint.name!r} refers to has repeats: make it unique")
     rows = _find_parents(child.columns[joint.foreign_key], parent.columns[joint.parent_key])
     kept = np.flatnonzero(rows >= 0)
     yield Block(len(kept), [*_taken(child, kept).columns, parent.columns[-1].take(rows[kept])])
@@ -197,7 +191,8 @@ def _row_hashes(block: Block) -> Hashes:
 
 
 def _ranks(groups: Integers, block: Block) -> Integers:
-    by_hash = np.argsort(_row_hashes(block))
+    # Stable, or other people's rows could decide the order of two rows whose hashes collide.
+    by_hash = np.argsort(_row_hashes(block), kind="stable")
     order = by_hash[np.argsort(groups[by_hash], kind="stable")]
     ranks = np.empty(len(order), np.int64)
     ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])

@@ -20,7 +20,7 @@ _ROUNDING = 1 + 2.0**-50
 
 
 class Purse:
-    """Costs are in ε when `is_pure`, and otherwise in ρ. Both add up, even when chosen adaptively."""
+    """Costs are in ε when `is_pure`, and otherwise in ρ. Both add up, even if chosen adaptively."""
 
     def __init__(self, cost: Cost, insecure_seed: int | None) -> None:
         self.is_pure = cost.epsilon is not None
@@ -57,10 +57,10 @@ class Purse:
         self, tables: Sequence[Integers], rows: int, cost: float, purpose: str, delta: float = 0.0
     ) -> tuple[list[Floats], Spread]:
         """Noise on tables of counts, in each of which a person has at most `rows`."""
-        sensitivity = self.sensitivity(rows, len(tables))
+        cost, sensitivity = float(cost), float(self.sensitivity(rows, len(tables)))
         spread = self.spread(cost, rows, len(tables))
         mechanism: Mechanism = "laplace" if self.is_pure else "threshold" if delta else "gaussian"
-        self._charge(Step(purpose, mechanism, cost, sensitivity, spread.sigma, delta))
+        self._charge(Step(purpose, mechanism, cost, sensitivity, spread.sigma, float(delta)))
         add_noise = self._noise.laplace if self.is_pure else self._noise.gaussian
         noisy = add_noise(np.concatenate(tables), sensitivity, cost).astype(float)
         return np.split(noisy, np.cumsum([len(table) for table in tables[:-1]], dtype=int)), spread
@@ -75,6 +75,7 @@ class Purse:
         return [(counts >= threshold, counts[counts >= threshold]) for counts in noisy], spread
 
     def choose(self, scores: Integers, sensitivity: int, cost: float, purpose: str) -> int:
+        cost = float(cost)
         epsilon = cost if self.is_pure else math.sqrt(8 * cost) / _ROUNDING
         self._charge(Step(purpose, "exponential", cost, sensitivity, 2 * sensitivity / epsilon))
         return self._noise.choose(scores, sensitivity, epsilon)

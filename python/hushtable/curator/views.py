@@ -16,8 +16,8 @@ class Branch:
 
     table: Table | None  # None: the people who own the rows of the next table
     parent: int | None = None
-    foreign_key: int | None = None  # its column that names its parent row
-    parent_key: int | None = None  # the parent's column that it refers to
+    foreign_key: int = 0  # its column that names its parent row
+    parent_key: int = 0  # the parent's column that it refers to
     name: str = ""
     lookups: Mapping[int, pa.Array] = field(default_factory=dict)  # a column's only valid keys
 

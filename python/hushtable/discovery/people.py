@@ -4,12 +4,18 @@ import numpy as np
 
 from hushtable.arrays import Floats
 from hushtable.curator import Curator, Reference, View
+from hushtable.discovery.shape import Shape
+from hushtable.discovery.survey import Draft
 from hushtable.encoding.codec import Codec
+from hushtable.model.checks import MAX_CHILDREN
 from hushtable.progress import announce
+from hushtable.schema import Integer
+from hushtable.storage import Storage
 
 _VARIES = Codec(labels=(False, True))
 _CONSTANT_SHARES = (0.02, 0.04)
 _MOST_VARYING = 0.03
+_GUESSED_CHILDREN = 2
 _ENOUGH_ROWS = 0.95
 # The least share of the best signal-to-noise ratio, which a cap of one row has, to settle for.
 _LEAST_SIGNAL = 0.55
@@ -35,6 +41,15 @@ def find_constants(curator: Curator, columns: list[int], budget: float) -> list[
         if spread.sigma < several * _MOST_VARYING / 3:
             break
     return constant
+
+
+def count_draft(name: str, least: int) -> Draft:
+    """The column that says how many children each row has, before any cap."""
+    column = Integer(least, MAX_CHILDREN, missing=False)
+    draft = Draft(0, name, Storage("integer", nullable=False), column, "count", is_needed=True)
+    # Stands if noise hides the real range. A guess across the bounds would sample a vast table.
+    draft.shape = Shape.flat(np.arange(least, _GUESSED_CHILDREN + 2.0))
+    return draft
 
 
 def choose_cap(codec: Codec, counts: Floats) -> int:

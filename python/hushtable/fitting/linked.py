@@ -1,5 +1,6 @@
 """`fit_tables`: a person table, its descendants and public lookup tables, under one budget."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,13 +16,14 @@ from hushtable.encoding.cells import Cells, keys_of
 from hushtable.errors import OptionError, SchemaError
 from hushtable.fitting.links import Edge, Link, arrange, locate
 from hushtable.fitting.parts import Fitter
-from hushtable.fitting.plan import checked_cost, conventions, plan_table
+from hushtable.fitting.plan import Plan, checked_cost, conventions, plan_table
 from hushtable.methods import Method, resolve
 from hushtable.model.database import Database
 from hushtable.model.file import plain_type
-from hushtable.model.release import Layout, Slot
+from hushtable.model.release import Layout
 from hushtable.reading import ReadOptions, Table, open_table
 from hushtable.schema import Categorical, Schema, SchemaLike
+from hushtable.schema.columns import MAX_LABELS
 
 
 def fit_tables(
@@ -42,33 +44,18 @@ def fit_tables(
     day_first: bool | None = None,
     read_options: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Database:
-    """Fit linked tables, protecting each row of `person_table` with all the rows that descend from it.
+    """Fit linked tables, protecting each row of `person_table` with all that descends from it.
 
     `public` tables are copied as they are. `schemas` and `read_options` (encoding, delimiter,
     header_row, sheet) are by table, and `target` is "table.column".
     """
-    cost, method, spelling = (
-        checked_cost(epsilon, delta, accountant),
-        resolve(method),
-        conventions(decimal, day_first),
-    )
-    public, schemas, read_options = (
-        [public] if isinstance(public, str) else list(public),
-        schemas or {},
-        read_options or {},
-    )
-    if not isinstance(tables, Mapping) or not all(
-        isinstance(name, str) and name for name in tables
-    ):
-        raise OptionError("tables must map names to frames or paths")
-    if unknown := [
-        name for name in (person_table, *public, *schemas, *read_options) if name not in tables
-    ]:
-        raise OptionError(f"there is no table {unknown[0]!r}; the tables are {', '.join(tables)}")
-    if person_table in public or list(method.mentions()):
-        raise OptionError(
-            "the person table cannot be public, and the method's settings cannot name columns"
-        )
+    cost = checked_cost(epsilon, delta, accountant)
+    method, spelling = resolve(method), conventions(decimal, day_first)
+    public = [public] if isinstance(public, str) else list(public)
+    schemas, read_options = schemas or {}, read_options or {}
+    _check_names(tables, person_table, public, schemas, read_options)
+    if list(method.mentions()):
+        raise OptionError("with linked tables, the method's settings cannot name columns")
     sources = {
         name: open_table(table, _read_options(read_options.get(name, {})))
         for name, table in tables.items()
@@ -76,51 +63,30 @@ def fit_tables(
     tree, lookup_edges = arrange(sources, links, person_table, public)
     lookups = {name: (sources[name].storages, _read_public(sources[name])) for name in public}
     target_table, target_column = ("", 0) if target is None else locate(target, sources, "target")
+    if target_table in public:
+        raise OptionError(f"target must be in a private table, and {target_table!r} is public")
 
-    order, branches, plans = list(tree), [], []
+    branches, plans = [], []
     for name, edge in tree.items():
         source, schema = sources[name], Schema.of(schemas.get(name))
-        valid = {
-            e.foreign_key: _public_keys(e, lookups[e.parent][1])
-            for e in lookup_edges
-            if e.child == name
-        }
-        labelled = {
-            source.names[column]: _as_labels(keys, source, column) for column, keys in valid.items()
-        }
-        keys = [e.parent_key for e in tree.values() if e and e.parent == name] + (
-            [edge.foreign_key] if edge else []
-        )
+        if schema.constant:
+            raise SchemaError(f"the schema of {name!r} cannot have constant=: that is for person=")
+        columns, valid = dict(schema), {}
+        for lookup in (lookup for lookup in lookup_edges if lookup.child == name):
+            valid[lookup.foreign_key] = _public_keys(lookup, lookups[lookup.parent][1])
+            columns[source.names[lookup.foreign_key]] = _as_labels(
+                valid[lookup.foreign_key], lookup, sources
+            )
+        keys = [child.parent_key for child in tree.values() if child and child.parent == name]
+        keys += [edge.foreign_key] if edge else []
         own_target = source.names[target_column] if name == target_table else None
-        plan = plan_table(
-            source,
-            Schema({**schema, **labelled}, schema.rules),
-            method,
-            own_target,
-            keys,
-            spelling,
-            not delta,
-        )
-        parent = order.index(edge.parent) if edge else None
-        plans.append(
-            replace(
-                plan,
-                name=name,
-                parent=parent,
-                cap=edge.link.max_rows if edge else None,
-                needs=set(),
-            )
-        )
-        branches.append(
-            Branch(
-                source,
-                parent,
-                edge.foreign_key if edge else None,
-                edge.parent_key if edge else None,
-                name,
-                valid,
-            )
-        )
+        schema = Schema(columns, schema.rules)
+        plan = plan_table(source, schema, method, own_target, keys, spelling, not delta)
+        parent = list(tree).index(edge.parent) if edge else None
+        cap = edge.link.max_rows if edge else None
+        joint = (edge.foreign_key, edge.parent_key) if edge else (0, 0)
+        plans.append(replace(plan, name=name, parent=parent, cap=cap, needs=set()))
+        branches.append(Branch(source, parent, *joint, name, valid))
 
     label = type(method).__name__.lower()
     with open_curator(
@@ -133,19 +99,34 @@ def fit_tables(
     ) as curator:
         fitter = Fitter(curator, epsilon, delta, insecure_seed)
         fitter.fit_tree(plans)
-    layouts: list[Layout] = []
-    for index, (name, edge) in enumerate(tree.items()):
-        slots: list[Slot] = list(
-            fitter.slots(sources[name], plans[index].drafts, [index] * len(sources[name].names))
-        )
-        if edge is not None:
-            key = layouts[order.index(edge.parent)].slots[edge.parent_key]
-            slots[edge.foreign_key] = msgspec.structs.replace(
-                slots[edge.foreign_key], part=key.part, source=key.source
-            )
-        layouts.append(Layout(name, index, tuple(slots)))
+    release = fitter.release(_layouts(fitter, plans, branches), label)
     paths = [path for source in sources.values() for path in source.paths]
-    return Database(replace(fitter.release(layouts, label), lookups=lookups), paths)
+    return Database(replace(release, lookups=lookups), paths)
+
+
+def _check_names(tables: Any, root: str, public: list[str], *by_table: Any) -> None:
+    if not (isinstance(tables, Mapping) and all(isinstance(n, str) and n for n in tables)):
+        raise OptionError("tables must map names to frames or paths")
+    if not all(isinstance(options, Mapping) for options in by_table):
+        raise OptionError("schemas and read_options must be dicts with a key for each table")
+    for name in (root, *public, *(name for options in by_table for name in options)):
+        if name not in list(tables):
+            raise OptionError(f"there is no table {name!r}; the tables are {', '.join(tables)}")
+    if root in public:
+        raise OptionError(f"the person table {root!r} cannot be public")
+
+
+def _layouts(fitter: Fitter, plans: list[Plan], branches: list[Branch]) -> list[Layout]:
+    """Each table's columns, with a foreign key drawn from the same source as the key it names."""
+    layouts: list[Layout] = []
+    for index, (plan, branch) in enumerate(zip(plans, branches, strict=True)):
+        assert branch.table is not None
+        slots = list(fitter.slots(branch.table, plan.drafts, [index] * len(plan.drafts)))
+        if branch.parent is not None:
+            key, place = layouts[branch.parent].slots[branch.parent_key], branch.foreign_key
+            slots[place] = msgspec.structs.replace(slots[place], part=key.part, source=key.source)
+        layouts.append(Layout(plan.name, index, tuple(slots)))
+    return layouts
 
 
 def _read_options(options: Mapping[str, Any]) -> ReadOptions:
@@ -164,18 +145,19 @@ def _read_public(table: Table) -> pa.Table:
 
 
 def _public_keys(edge: Edge, table: pa.Table) -> pa.Array:
-    keys = (
-        pc.unique(keys_of(Cells(table.column(edge.parent_key).combine_chunks()))).drop_null().sort()
-    )
-    if not len(keys):
-        raise SchemaError(f"{edge.link} refers to a table with no keys")
+    cells = Cells(table.column(edge.parent_key).combine_chunks())
+    # A public table can have a real key that looks like a missing one, such as the country NA.
+    keys = pc.unique(pc.coalesce(keys_of(cells), cells.text)).sort()
+    keys = keys.filter(pc.not_equal(keys, ""))
+    if not 0 < len(keys) <= MAX_LABELS:
+        raise SchemaError(f"{edge.link} must refer to a table with 1 to {MAX_LABELS:,} keys")
     return keys
 
 
-def _as_labels(keys: pa.Array, source: Table, column: int) -> Categorical:
+def _as_labels(keys: pa.Array, edge: Edge, sources: Mapping[str, Table]) -> Categorical:
     """A public table's keys as the labels of the column that refers to them."""
-    texts = keys.to_pylist()
-    is_whole = source.storages[column].kind in ("integer", "real") and all(
-        key.removeprefix("-").isdecimal() for key in texts
-    )
-    return Categorical(sorted(map(int, texts)) if is_whole else texts, other=False)
+    texts, kind = keys.to_pylist(), sources[edge.child].storages[edge.foreign_key].kind
+    if kind == "untyped":
+        kind = sources[edge.parent].storages[edge.parent_key].kind
+    is_whole = kind in ("integer", "real") and all(re.fullmatch(r"-?[0-9]+", key) for key in texts)
+    return Categorical(sorted(set(map(int, texts))) if is_whole else texts, other=False)

@@ -43,41 +43,26 @@ def locate(reference: object, tables: Mapping[str, Table], user: str) -> tuple[s
                 str(reference)[len(name) + 1 :], tables[name].names, user, SchemaError
             )
     raise SchemaError(
-        f"{user} must name a table and a column, as 'table.column'; the tables are {', '.join(tables)}"
+        f"{user} must name a table and a column, as 'table.column'; "
+        f"the tables are {', '.join(tables)}"
     )
 
 
 def arrange(
     tables: Mapping[str, Table], links: Sequence[Link], root: str, public: Collection[str]
 ) -> tuple[dict[str, Edge | None], list[Edge]]:
-    """Each private table with its link toward the person, parents first, and the links to public tables."""
-    if not all(isinstance(link, Link) for link in links):
+    """Each private table with its link toward the person, parents first; and the links from
+    private tables to public ones."""
+    if not (isinstance(links, list | tuple) and all(isinstance(link, Link) for link in links)):
         raise SchemaError("links must be a list such as [ht.Link('orders.user_id', 'users.id')]")
     edges = [
         Edge(link, *locate(link.child, tables, str(link)), *locate(link.parent, tables, str(link)))
-        for link in links
+        for link in dict.fromkeys(links)
     ]
-    lookups = [edge for edge in edges if edge.parent in public and edge.child not in public]
-    upward: dict[str, Edge] = {}
-    for edge in edges:
-        if edge.parent in public:
-            continue
-        if edge.child in public:
-            raise SchemaError(f"{edge.link} would publish the keys of a private table")
-        if edge.child == root:
-            raise SchemaError(
-                f"{edge.link} makes a person depend on a private row, a cycle or a row shared between people: drop it, or declare {edge.parent} public"
-            )
-        if upward.setdefault(edge.child, edge) != edge:
-            raise SchemaError(
-                f"{edge.link} gives rows a second owner beside {upward[edge.child].link}: drop one, or declare a parent public"
-            )
+    upward = _owners([edge for edge in edges if edge.parent not in public], root, public)
     try:
-        order = list(
-            graphlib.TopologicalSorter(
-                {name: [e.parent] for name, e in upward.items()}
-            ).static_order()
-        )
+        graph = {name: [edge.parent] for name, edge in upward.items()}
+        order = list(graphlib.TopologicalSorter(graph).static_order())
     except graphlib.CycleError as error:
         raise SchemaError(f"{upward[error.args[1][0]].link} is part of a cycle: drop it") from None
     for name in tables:
@@ -85,19 +70,40 @@ def arrange(
             raise SchemaError(
                 f"table {name!r} has no link toward {root!r}: link it, or declare it public"
             )
-    first_keys: dict[str, Edge] = {}
-    for edge in upward.values():
-        if first_keys.setdefault(edge.parent, edge).parent_key != edge.parent_key:
-            raise SchemaError(
-                f"{edge.link} and {first_keys[edge.parent].link} must refer to the same key"
-            )
-    if clash := [
-        edge
-        for edge in lookups
-        if any(
-            (edge.child, edge.foreign_key) in ((e.child, e.foreign_key), (e.parent, e.parent_key))
-            for e in upward.values()
-        )
-    ]:
-        raise SchemaError(f"{clash[0].link} uses a column that is also a private key")
+    lookups = [edge for edge in edges if edge.parent in public and edge.child not in public]
+    _check_keys(list(upward.values()), lookups)
     return {root: None} | {name: upward[name] for name in order if name != root}, lookups
+
+
+def _owners(edges: list[Edge], root: str, public: Collection[str]) -> dict[str, Edge]:
+    """Each table's one link to a private table. A cap can bound only a row that has one owner."""
+    upward: dict[str, Edge] = {}
+    for edge in edges:
+        if edge.child in public:
+            raise SchemaError(f"{edge.link} would publish the keys of a private table")
+        if edge.child == root:
+            raise SchemaError(
+                f"{edge.link} makes a person depend on a private row, which is a cycle or a row "
+                "shared between people: drop it, or link to a public table"
+            )
+        if upward.setdefault(edge.child, edge) != edge:
+            raise SchemaError(
+                f"{edge.link} gives rows a second owner beside {upward[edge.child].link}: "
+                "drop one, or declare a parent public"
+            )
+    return upward
+
+
+def _check_keys(private: list[Edge], lookups: list[Edge]) -> None:
+    firsts: dict[str, Edge] = {}
+    for edge in private:
+        first = firsts.setdefault(edge.parent, edge)
+        if first.parent_key != edge.parent_key:
+            raise SchemaError(f"{edge.link} and {first.link} must refer to the same key")
+    users = {(edge.parent, edge.parent_key): edge for edge in private}
+    users |= {(edge.child, edge.foreign_key): edge for edge in private}
+    for edge in lookups:
+        if (other := users.setdefault((edge.child, edge.foreign_key), edge)) != edge:
+            raise SchemaError(f"{edge.link} uses the same column as {other.link}: drop one")
+        if edge.link.max_rows is not None:
+            raise SchemaError(f"{edge.link} refers to a public table, so it takes no max_rows")

@@ -11,21 +11,19 @@ from hushtable import _core
 from hushtable.curator import Curator, Reference, View
 from hushtable.discovery import Draft, Survey, explore, take_census
 from hushtable.discovery.census import CENSUS_SHARE
-from hushtable.discovery.people import choose_cap
+from hushtable.discovery.people import choose_cap, count_draft
 from hushtable.encoding.field import Field
 from hushtable.errors import QualityWarning
 from hushtable.fitting.hints import add_hints
 from hushtable.fitting.plan import Plan
 from hushtable.measurement import Measurement, Total
-from hushtable.methods import Task
+from hushtable.methods import Independent, Task
 from hushtable.model.blend import Blend
-from hushtable.model.checks import MAX_CHILDREN
 from hushtable.model.part import Part
 from hushtable.model.release import Layout, Release, Slot
 from hushtable.reading import Table
 from hushtable.receipt import Receipt
-from hushtable.schema import Identifier, Integer
-from hushtable.storage import Storage
+from hushtable.schema import Identifier
 
 # A parent's column is passed down only if this share of its rows differ from the commonest code.
 _LEAST_VARIETY = 0.03
@@ -49,9 +47,8 @@ class Fitter:
 
     def fit_table(self, plan: Plan) -> None:
         """A table with one row for each person."""
-        self.parts.append(
-            self._fit(plan, self.curator, self.curator, plan.drafts, [], self.curator.remaining)[0]
-        )
+        rows = self.curator
+        self.parts.append(self._fit(plan, rows, rows, plan.drafts, [], rows.remaining)[0])
 
     def fit_tree(self, plans: Sequence[Plan]) -> None:
         """The branches that the curator was opened on."""
@@ -72,13 +69,10 @@ class Fitter:
         references = [Reference(index, draft.index) for draft in drafts]
         for child, other in enumerate(plans):
             if other.parent == index:
-                column = Integer(other.least_rows, MAX_CHILDREN, missing=False)
                 name = f"number of {other.name or 'rows'}"
                 while any(draft.name == name for draft in (*drafts, *other.drafts)):
                     name += "'"
-                drafts.append(
-                    Draft(0, name, Storage("integer", nullable=False), column, "count", True)
-                )
+                drafts.append(count_draft(name, other.least_rows))
                 references.append(Reference(index, child, "children"))
         for place, draft in enumerate(drafts):
             draft.index = place
@@ -157,16 +151,19 @@ class Fitter:
         )
         add_hints(curator, task, plan.rules, self.notes)
         self._note_noise(plan, task, curator)
-        blend = plan.method.fit(curator, task)
+        # With only inherited columns there is nothing to learn.
+        blend = (plan.method if modelled else Independent()).fit(curator, task)
         measurements: tuple[Measurement, ...] = (*census, *task.released)
         return Part(tuple(fields), blend, task.total.rows, measurements, plan.rules), columns
 
     def _note_noise(self, plan: Plan, task: Task, curator: Curator) -> None:
         sigma = curator.spread(task.cost, 2 * len(task.sizes)).sigma
         if task.total.rows < 15 * sigma:
+            place = f" in {plan.name}" if plan.name else ""
             self.notes.append(
-                f"Noise dominates{f' in {plan.name}' * bool(plan.name)}: counts are off by about {sigma:,.0f}, among about "
-                f"{task.total.rows:,.0f} rows. More rows, fewer columns or a larger epsilon would help."
+                f"Noise dominates{place}: counts are off by about {sigma:,.0f}, among about "
+                f"{task.total.rows:,.0f} rows. More rows, fewer columns or a larger epsilon would "
+                "help."
             )
 
     def slots(

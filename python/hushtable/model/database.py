@@ -15,7 +15,7 @@ from hushtable.model.model import MAX_FRAME_CELLS
 from hushtable.model.release import BATCH_CELLS, Layout, Sample, entropy, joined
 from hushtable.options import check_whole
 from hushtable.schema import Schema
-from hushtable.storage import to_frame
+from hushtable.storage import restore, to_frame
 from hushtable.threads import in_threads
 from hushtable.writing import atomic_path, check_output, write_table
 
@@ -40,10 +40,8 @@ class Database(Fitted):
 
     def _batch_sizes(self, n: int | None) -> list[int]:
         check_whole("n", n, 0, 10**11)
-        people, size = (
-            self.people if n is None else int(n),
-            int(BATCH_CELLS / self._cells_per_person()) + 1,
-        )
+        people = self.people if n is None else int(n)
+        size = int(BATCH_CELLS / self._cells_per_person()) + 1
         return [min(size, people - start) for start in range(0, people, size)] or [0]
 
     def _draw(self, sizes: list[int], seed: int, index: int) -> list[Sample]:
@@ -98,7 +96,8 @@ class Database(Fitted):
             for layout in self.release.layouts:
                 path = temporary / f"{layout.name}.{format}"
                 write_table(path, partial(batch, layout), len(sizes), starts[-1][layout.part])
-            for name, (_, table) in self.release.lookups.items():
+            for name, (storages, stored) in self.release.lookups.items():
+                table = pa.table(restore(stored.columns, storages), stored.column_names)
                 write_table(temporary / f"{name}.{format}", [table].__getitem__, 1, len(table))
 
     def __repr__(self) -> str:
