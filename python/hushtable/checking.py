@@ -33,10 +33,7 @@ class _Account:
         self.ambiguous = ""
 
     def add(self, values: pa.ChunkedArray) -> None:
-        plain = (
-            values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
-        )
-        cells = Cells(plain.combine_chunks())
+        cells = Cells.of(values)
         forms, spellings, _ = cells.parsed
         self.forms += np.bincount(forms, minlength=len(Form))
         self.spellings += np.bincount(spellings, minlength=len(Spelling))
@@ -73,7 +70,8 @@ def describe(
     source = open_table(table, ReadOptions(**options))
     accounts, rows, last = [_Account() for _ in source.names], 0, ""
     for batch in (batch for partition in source.partitions for batch in partition.batches()):
-        rows, last = rows + len(batch), str(batch.column(0)[-1].as_py())
+        rows += len(batch)
+        last = Cells.of(batch.column(0)[-1:]).text[0].as_py() if len(batch) else last
         for account, values in zip(accounts, batch.columns, strict=True):
             account.add(values)
     lines = [BANNER, "", f"{rows:,} rows and {len(accounts)} columns"]

@@ -51,8 +51,7 @@ _sample_options = together(
         "--format",
         "file_format",
         type=click.Choice(["csv", "parquet"]),
-        default="csv",
-        help="Of the files of linked tables.",
+        help="Of the files of linked tables.  [default: csv]",
     ),
 )
 
@@ -64,7 +63,7 @@ def synth(
     output: str,
     rows: int | None,
     seed: int | None,
-    file_format: str,
+    file_format: str | None,
     scheduler: str | None,
     **options: Any,
 ) -> None:
@@ -72,16 +71,11 @@ def synth(
 
     TABLE is a file, folder or glob, or a .toml description of linked tables.
     """
+    _check_request(output, rows, file_format, _is_linked(options["table"]))
+    seed = options["insecure_seed"] if seed is None else seed
     with connected(scheduler) as client, showing_progress():
         model = _fit(output, True, client, **options)
-        _write(
-            model,
-            output,
-            rows,
-            options["insecure_seed"] if seed is None else seed,
-            file_format,
-            client,
-        )
+        _write(model, output, rows, seed, file_format, client)
     _conclude(model, output)
 
 
@@ -105,7 +99,7 @@ def sample(
     output: str,
     rows: int | None,
     seed: int | None,
-    file_format: str,
+    file_format: str | None,
     scheduler: str | None,
 ) -> None:
     """Write synthetic rows from a saved MODEL."""
@@ -114,6 +108,7 @@ def sample(
     with connected(scheduler) as client, showing_progress():
         loaded = load(model)
         loaded.inputs = (Path(model),)
+        _check_request(output, rows, file_format, bool(loaded.release.layouts[0].name))
         _write(loaded, output, rows, seed, file_format, client)
     _conclude(loaded, output)
 
@@ -142,6 +137,23 @@ def inspect(model: str, toml: bool) -> None:
         click.echo(f"\nNote: {note}")
 
 
+def _is_linked(table: str) -> bool:
+    return table.lower().endswith(".toml")
+
+
+def _check_request(output: str, rows: int | None, file_format: str | None, is_linked: bool) -> None:
+    """Refuse rows that could not be written, before a fit has paid for them."""
+    from hushtable.model.model import MAX_SAMPLE_ROWS
+    from hushtable.options import check_whole
+    from hushtable.writing.workbook import check_rows
+
+    check_whole("--rows", rows, 0, MAX_SAMPLE_ROWS)
+    if file_format and not is_linked:
+        raise OptionError("--format is for linked tables: for one, the output's suffix decides")
+    if rows and output.lower().endswith(".xlsx"):
+        check_rows(rows)
+
+
 def _fit(
     output: str,
     is_table: bool,
@@ -159,7 +171,7 @@ def _fit(
 
     options = given(options)
     inputs = [Path(path) for path in (ledger, options.get("schema"), table) if path]
-    if is_linked := table.lower().endswith(".toml"):
+    if is_linked := _is_linked(table):
         if extra := options.keys() & {"schema", "person", "max_rows", *vars(ReadOptions())}:
             raise OptionError(
                 f"for linked tables, --{min(extra).replace('_', '-')} belongs in {table}"
@@ -203,7 +215,7 @@ def _write(
     if isinstance(model, Model):
         model.write(output, rows, seed, client=client)
     else:
-        model.write(output, rows, seed, file_format)
+        model.write(output, rows, seed, file_format or "csv")
 
 
 def _conclude(model: "Model | Database", output: str) -> None:

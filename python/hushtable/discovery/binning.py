@@ -2,61 +2,66 @@
 
 import numpy as np
 
-from hushtable.arrays import Floats
+from hushtable.arrays import Booleans, Floats
 from hushtable.discovery.shape import Shape
-from hushtable.discovery.shapes import bounds_of
 from hushtable.discovery.survey import Draft
 from hushtable.encoding.bins import Bins
 from hushtable.encoding.selection import spans_of
 from hushtable.schema.columns import Numeric
 
-_BIN_RANGE = (3, 40)
+_FEWEST_BINS, _MOST_BINS = 3, 40
 
 
 def bins_for(draft: Draft, rows: float, sigma: float) -> tuple[Bins, Floats, Floats]:
     """The bins, with their estimated counts and variances. `sigma` is a typical measurement's."""
     assert draft.scale is not None
-    scale = draft.scale
-    shape = draft.shape or _guess(draft)
-    if shape.is_measured:
-        shape = shape.tapered(scale)
+    scale, shape = draft.scale, draft.shape or _guess(draft)
+    wanted = int(np.clip(0.7 * np.sqrt(rows / sigma), _FEWEST_BINS, _MOST_BINS))
     cuts = np.ravel([span for condition in draft.conditions for span in spans_of(scale, condition)])
-    edges = np.union1d(shape.edges, cuts.clip(shape.edges[0], shape.edges[-1]))
-    parents = np.searchsorted(shape.edges, edges[:-1], "right") - 1
-    shares = np.diff(edges) / np.diff(shape.edges)[parents]
-    mass = shape.mass[parents] * shares
-    # A split piece's count says little about its parts.
-    variance = shape.variance[parents] + np.where(shares < 1, mass**2, 0)
-
-    wanted = int(np.clip(0.7 * np.sqrt(rows / sigma), *_BIN_RANGE))
-    is_point = edges[1:] <= scale.after(edges[:-1])
-    if not shape.is_measured or np.count_nonzero(mass) <= wanted * 1.25:
-        firsts = np.flatnonzero(mass).tolist()
+    if is_measured := shape.is_measured:
+        shape = shape.tapered(scale)
+        # A piece that looked flat still needs several bins to show links with other columns.
+        size = max(shape.mass.sum() / wanted, 4 * sigma)
+        shape = shape.cut(shape.even_cuts(scale, np.round(shape.mass / size)))
+    shape = shape.cut(cuts)
+    if is_measured and np.count_nonzero(shape.mass) > wanted * 1.25:
+        firsts = _grouped(shape, ~shape.wide(scale), np.isin(shape.edges, cuts), wanted, sigma)
     else:
-        is_spike = is_point & (mass > 0) & ((edges[:-1] == 0) | (mass > mass.sum() / wanted))
-        size = max(mass[~is_spike].sum() / max(wanted - is_spike.sum(), 1), 4 * sigma)
-        firsts, filled, is_closed = [], 0.0, True
-        for piece, own in enumerate(mass):
-            is_closed |= edges[piece] in cuts
-            if own and (is_closed or is_spike[piece] or filled + own / 2 > size):
-                firsts.append(piece)
-                filled, is_closed = 0.0, bool(is_spike[piece])
-            filled += own
+        firsts = np.flatnonzero(shape.mass).tolist()
     starts = np.array(firsts)
-    return (
-        Bins.of(scale, edges, mass, starts),
-        np.add.reduceat(mass, starts),
-        np.add.reduceat(variance, starts),
-    )
+    # Stray rows in a gap go to its lighter side, so that they do not swell a spike.
+    after_gap = np.flatnonzero(shape.mass[starts[1:] - 1] == 0) + 1
+    own = starts[after_gap]
+    is_lighter = shape.mass[own] < shape.mass[own - 2]
+    starts[after_gap] -= is_lighter & ~np.isin(shape.edges[own], cuts)
+    counts, variances = (np.add.reduceat(own, starts) for own in (shape.mass, shape.variance))
+    return Bins.of(scale, shape.edges, shape.mass, starts), counts, variances
+
+
+def _grouped(
+    shape: Shape, is_point: Booleans, is_cut: Booleans, wanted: int, sigma: float
+) -> list[int]:
+    """The first piece of each bin. Bins hold about equally many rows, and a spike has its own."""
+    mass = shape.mass
+    is_spike = is_point & (mass > 0) & ((shape.edges[:-1] == 0) | (mass > mass.sum() / wanted))
+    size = max(mass[~is_spike].sum() / max(wanted - is_spike.sum(), 1), 4 * sigma)
+    firsts, filled, is_closed = [], 0.0, True
+    for piece, own in enumerate(mass):
+        is_closed |= bool(is_cut[piece])
+        if own and (is_closed or is_spike[piece] or filled + own / 2 > size):
+            firsts.append(piece)
+            filled, is_closed = 0.0, bool(is_spike[piece])
+        filled += own
+    return firsts
 
 
 def _guess(draft: Draft) -> Shape:
     """Where nothing rose above the noise: the declared range, or else next to a bound or zero."""
     assert isinstance(draft.column, Numeric) and draft.scale is not None
-    start, end = bounds_of(draft)
+    start, end = draft.bounds
     if draft.column.low is None or draft.column.high is None:
         width = max(draft.scale.tick(1), 1) + bool(draft.scale.step)
-        start = max(start, min(0, end - width))
+        start = max(start, min(0, end - width, np.nextafter(end, -np.inf)))
         end = min(end, max(start + width, draft.scale.after(start)))
-    edges = np.linspace(start, end, _BIN_RANGE[0] + 2)
+    edges = np.linspace(start, end, _FEWEST_BINS + 2)
     return Shape.flat(np.unique(np.floor(edges) if draft.scale.step else edges))

@@ -6,9 +6,10 @@ import pyarrow as pa
 from hushtable.arrays import Floats
 from hushtable.curator import Curator
 from hushtable.discovery.binning import bins_for
+from hushtable.discovery.notes import notes_on
 from hushtable.discovery.survey import Draft, Survey
 from hushtable.encoding.cells import Form
-from hushtable.encoding.codec import Codec
+from hushtable.encoding.codec import Codec, Extra
 from hushtable.encoding.field import Field, described
 from hushtable.measurement import Measurement, Spread, Total
 from hushtable.progress import announce
@@ -16,10 +17,10 @@ from hushtable.schema import Boolean, Categorical, Column, Text
 from hushtable.schema.columns import Label, Numeric
 
 CENSUS_SHARE = 0.05
-_RECOUNT_PRICE = 0.25
+_RECOUNT_PRICE = 0.15
 _MOST_RECOUNT_SHARE = 0.04
-_Z = 4.0
-_WORTH_A_NOTE = 0.05
+_DOUBTFUL_Z, _CLEAR_Z = 2.0, 4.0
+_EXTRAS = len(Extra)
 
 
 def take_census(
@@ -27,161 +28,132 @@ def take_census(
 ) -> tuple[list[Field], list[Measurement]]:
     """The finished columns, and one measurement for each.
 
-    `curator` holds the rows to be modelled. If the survey asked the same one, its counts are reused.
+    `curator` holds the rows to be modelled. If the survey asked it too, its counts are reused.
     """
+    if not drafts:
+        return [], []
     announce("Counting each column")
-    starts = {draft: _provisional(draft, survey, curator) for draft in drafts}
-    codecs = {draft: codec for draft, (codec, _) in starts.items()}
+    codecs, surveyed = {}, {}
+    for draft in drafts:
+        codecs[draft], surveyed[draft] = _provisional(draft, survey, curator)
     counted = _count(curator, codecs, survey.budget * CENSUS_SHARE)
     # Missing or unlisted cells near the noise get a closer look, rather than a toss-up.
-    doubtful = {
-        draft: codecs[draft] for draft in drafts if _is_doubtful(draft, counted[draft], curator)
-    }
-    share = min(_RECOUNT_PRICE * len(doubtful) / survey.columns, _MOST_RECOUNT_SHARE)
-    for draft, again in _count(curator, doubtful, survey.budget * share).items():
-        counted[draft] = counted[draft].averaged(again)
+    if doubtful := {d: codecs[d] for d in drafts if _is_doubtful(d, counted[d], curator)}:
+        share = min(_RECOUNT_PRICE * len(doubtful) / survey.columns, _MOST_RECOUNT_SHARE)
+        for draft, again in _count(curator, doubtful, survey.budget * share).items():
+            counted[draft] = counted[draft].averaged(again)
 
-    rows = Total(counted.values()).rows if counted else 0.0
-    fields, measurements = [], []
-    for draft in drafts:
-        spread = Spread(float(counted[draft].variance[0]) ** 0.5, curator.is_pure)
-        known = (
-            counted[draft].averaged(starts[draft][1])
-            if survey.curator is curator
-            else counted[draft]
-        )
-        extras = np.where(known.counts[-4:] > spread.bar(_Z), known.counts[-4:], 0)
-        codec = _settled(draft, codecs[draft], known.counts[:-4], extras)
-        survey.notes.extend(_notes(draft, codec, extras / rows))
+    rows = Total(counted.values()).rows
+    fields: list[Field] = []
+    measurements = []
+    for draft, known in counted.items():
+        spread = _spread(known, curator)
+        if survey.curator is curator:
+            known = known.averaged(surveyed[draft])
+        counts, extras = known.counts[:-_EXTRAS], known.counts[-_EXTRAS:]
+        extras = extras * (extras > spread.bar(_CLEAR_Z))
+        codec = _settled(draft, codecs[draft], counts, extras, spread)
+        measurements.append(_by_code(len(fields), codec, known, extras))
         fields.append(Field(draft.name, _described(draft, codec), codec, draft.role))
-        measurements.append(_folded(len(measurements), codec, known, extras))
+        survey.notes += notes_on(draft, fields[-1], (extras / rows).clip(0, 1))
     return fields, measurements
 
 
 def _count(curator: Curator, codecs: dict[Draft, Codec], cost: float) -> dict[Draft, Measurement]:
-    if not codecs:
-        return {}
     ballots = {draft.index: codec for draft, codec in codecs.items()}
     tables, spread = curator.histograms(ballots, cost, "counting each column")
-    return {
-        draft: Measurement.of((), table, spread.sigma)
-        for draft, table in zip(codecs, tables, strict=True)
-    }
+    pairs = zip(codecs, tables, strict=True)
+    return {draft: Measurement.of((), table, spread.sigma) for draft, table in pairs}
+
+
+def _spread(counted: Measurement, curator: Curator) -> Spread:
+    return Spread(float(counted.precision[0]) ** -0.5, curator.is_pure)
 
 
 def _provisional(draft: Draft, survey: Survey, curator: Curator) -> tuple[Codec, Measurement]:
-    """The bins and labels, and what discovery has measured of their counts."""
-    column, bins = draft.column, None
-    counts, variances = np.zeros(0), np.zeros(0)
-    if isinstance(column, Numeric):
+    """The bins and labels, and what the survey has measured of their classes."""
+    bins, counts, variances = None, np.zeros(0), np.zeros(0)
+    if isinstance(draft.column, Numeric):
         sigma = curator.spread(survey.budget, 3 * survey.columns).sigma
         is_measured = draft.shape is not None and draft.shape.is_measured
         bins, counts, variances = bins_for(draft, survey.total.rows if is_measured else 0, sigma)
-    found = {_typed(label, draft): draft.labels[label] for label in draft.labels}
+    found = {_typed(label, draft): estimate for label, estimate in draft.labels.items()}
+    declared = _declared_labels(draft.column)
+    labels = tuple(sorted(found)) if declared is None else declared
+    unmeasured = (0, np.inf)
+    rest = np.array([found.get(label, unmeasured) for label in labels] + [unmeasured] * _EXTRAS)
+    counts, variances = np.r_[counts, rest[:, 0]], np.r_[variances, rest[:, 1]]
+    return Codec(bins, labels), Measurement.of((), counts, np.sqrt(variances))
+
+
+def _declared_labels(column: Column | None) -> tuple[Label, ...] | None:
     if isinstance(column, Boolean):
-        labels: tuple[Label, ...] = (False, True)
-    else:
-        declared = getattr(column, "labels", getattr(column, "markers", None))
-        labels = tuple(sorted(found) if declared is None else declared)
-    known = np.array([found.get(label, (0, np.inf)) for label in labels] + [(0, np.inf)] * 4)
-    measured = Measurement.of(
-        (), np.r_[counts, known[:, 0]], np.sqrt(np.r_[variances, known[:, 1]])
-    )
-    return Codec(bins, labels), measured
+        return False, True
+    return getattr(column, "labels", getattr(column, "markers", None))
 
 
 def _typed(label: str, draft: Draft) -> Label:
     """A released spelling as a value of the column's stored type."""
-    types = {
-        "integer": pa.float64() if len(label) > 18 else pa.int64(),
-        "real": pa.float64(),
-        "boolean": pa.bool_(),
-    }
-    kind = types.get(draft.storage.kind)
-    value: Label = label if kind is None else pa.scalar(label).cast(kind).as_py()
-    return value
+    if draft.storage.kind == "integer":
+        return int(label) if abs(int(label)) < 2**63 else float(label)
+    if draft.storage.kind == "real":
+        return float(label)
+    if draft.storage.kind == "boolean":
+        return bool(pa.scalar(label).cast(pa.bool_()).as_py())
+    return label
 
 
 def _is_doubtful(draft: Draft, counted: Measurement, curator: Curator) -> bool:
-    spread = Spread(float(counted.variance[0]) ** 0.5, curator.is_pure)
-    is_open = [
-        isinstance(draft.column, Categorical) and draft.column.other is None,
-        _missing(draft) is None,
-    ]
-    counts = counted.counts[-4:-2][is_open]
-    return bool(((counts > spread.bar(2)) & (counts <= spread.bar(_Z))).any())
+    spread, extras = _spread(counted, curator), counted.counts[-_EXTRAS:]
+    is_near = (extras > spread.bar(_DOUBTFUL_Z)) & (extras <= spread.bar(_CLEAR_Z))
+    may_have_other = isinstance(draft.column, Categorical) and draft.column.other is None
+    return bool(
+        (is_near[Extra.UNLISTED] and may_have_other)
+        or (is_near[Extra.BLANK] and _public_missing(draft) is None)
+    )
 
 
-def _missing(draft: Draft) -> bool | None:
+def _public_missing(draft: Draft) -> bool | None:
     """Whether cells can be missing, if that is public."""
     declared: bool | None = getattr(draft.column, "missing", None)
     return False if declared is None and not draft.storage.nullable else declared
 
 
-def _settled(draft: Draft, codec: Codec, counts: Floats, extras: Floats) -> Codec:
-    unlisted, blank = bool(extras[0]), bool(extras[1])
-    other = getattr(draft.column, "other", None)
+def _settled(draft: Draft, codec: Codec, counts: Floats, extras: Floats, spread: Spread) -> Codec:
+    """The codec with a placeholder and a code for missing, where those are declared or common."""
+    has_unlisted, has_blank = bool(extras[Extra.UNLISTED]), bool(extras[Extra.BLANK])
+    is_labelled = isinstance(draft.column, Categorical | Text)
+    other, missing = getattr(draft.column, "other", None), _public_missing(draft)
     if other is None:
-        takes_words = isinstance(draft.column, Categorical | Text) or bool(
-            codec.bins and codec.labels
-        )
-        other = unlisted and takes_words
-    missing = _missing(draft)
+        other = has_unlisted and (is_labelled or bool(codec.bins and codec.labels))
     if missing is None:
-        missing = blank or ((unlisted and not other) and not isinstance(draft.column, Categorical))
-    bins = codec.bins
-    if draft.shape is None and missing and counts.sum() + extras[2:].sum() < 0.02 * extras[1] + 1:
+        missing = has_blank or (has_unlisted and not other and not is_labelled)
+    bins, numbers = codec.bins, counts[: codec.bin_count].sum() + extras[Extra.BELOW :].sum()
+    if draft.shape is None and missing and numbers < spread.bar(3) * codec.bin_count**0.5:
+        # No number shows anywhere, so guessed bins would only turn noise into values.
         bins, counts = None, counts[codec.bin_count :]
-    fallback = int(counts.argmax()) if len(counts) else 0
-    return Codec(bins, codec.labels, other or not (len(counts) or missing), missing, fallback)
+    if not len(counts):
+        return Codec(other=other or not missing, missing=missing)
+    return Codec(bins, codec.labels, other, missing, fallback=int(counts.argmax()))
 
 
-def _folded(column: int, codec: Codec, known: Measurement, extras: Floats) -> Measurement:
-    """Counts by code. A class lost in the noise adds nothing, unless it is a code of its own."""
-    classes = len(known.counts)
-    codes = codec.codes_of_classes
-    is_used = np.r_[np.ones(len(codes) - 4, bool), extras > 0]
-    is_used[-4:-2] |= [codec.other, codec.missing]
-    is_used[-2:] &= codec.bins is not None
-    own = slice(classes - len(codes), classes)
-    counts = np.bincount(codes[is_used], known.counts[own][is_used], codec.size)
-    variances = np.bincount(codes[is_used], known.variance[own][is_used], codec.size)
+def _by_code(column: int, codec: Codec, known: Measurement, extras: Floats) -> Measurement:
+    """Counts of classes as counts of codes. An extra class lost in the noise adds nothing, unless
+    it is a code of its own."""
+    is_extra_used = extras > 0
+    is_extra_used[: Extra.BELOW] |= [codec.other, codec.missing]
+    is_extra_used[Extra.BELOW :] &= codec.bins is not None
+    is_used = np.r_[np.ones(codec.other_class, bool), is_extra_used]
+    codes = codec.codes_of_classes[is_used]
+    # If the bins were dropped, their counts come first and are left out.
+    counts, variances = (
+        np.bincount(codes, values[-codec.classes :][is_used], codec.size)
+        for values in (known.counts, known.variance)
+    )
     return Measurement.of((column,), counts, np.sqrt(variances))
 
 
 def _described(draft: Draft, codec: Codec) -> Column:
     assert draft.column is not None
-    is_prose = (
-        draft.forms is not None and draft.forms[Form.PROSE] and not (codec.labels or codec.bins)
-    )
-    return described(Text() if is_prose else draft.column, codec)
-
-
-def _notes(draft: Draft, codec: Codec, shares: Floats) -> list[str]:
-    unlisted, _, below, above = shares.clip(0, 1)
-    name, notes = f"column {draft.name!r}", []
-    if isinstance(draft.column, Text):
-        return notes
-    if isinstance(_described(draft, codec), Text):
-        return [
-            f"Column {draft.name!r} is free text, which is never copied: it gets a placeholder."
-        ]
-    if codec.bins and draft.shape is None:
-        notes.append(
-            f"Too few rows to find where the values of {name} lie, so they are arbitrary: declare tight bounds."
-        )
-    elif isinstance(draft.column, Categorical) and codec.other and not codec.labels:
-        notes.append(f"No label of {name} is common enough to release: declare its labels.")
-    elif unlisted > _WORTH_A_NOTE and isinstance(draft.column, Categorical):
-        notes.append(
-            f"About {unlisted:.0%} of {name} has labels that are too rare or not declared: declare them to keep them."
-        )
-    elif unlisted and not isinstance(draft.column, Categorical):
-        notes.append(
-            f"About {unlisted:.1%} of {name} does not parse as its type: run hushtable check to see why."
-        )
-    if draft.shape is not None and below + above > _WORTH_A_NOTE / 2:
-        notes.append(
-            f"About {below + above:.0%} of {name} lies outside its bounds and was clamped: declare wider ones."
-        )
-    return notes
+    has_prose = draft.forms is not None and draft.forms[Form.PROSE] > 0
+    return described(Text() if has_prose and not codec.other_class else draft.column, codec)

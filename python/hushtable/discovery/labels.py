@@ -10,18 +10,20 @@ from hushtable.progress import announce
 from hushtable.schema import Categorical
 from hushtable.schema.columns import Numeric
 
-_FIRST_PRICE = 0.1
-_SECOND_PRICE = 0.45
+_FIRST_PRICE = 0.08
+_SECOND_PRICE = 0.32
 MAX_FOUND_LABELS = 2_000
 # Narrower columns are counted value by value, which finds their spikes anyway.
 _SPIKE_RANGE = 256
+# With fewer rows for each unit of noise, only a spike that the shape shows anyway could pass.
+_SPIKE_STRENGTH = 40
 
 
 def find_labels(survey: Survey, drafts: list[Draft]) -> None:
     if survey.curator.is_pure:
         return
     labelled = [d for d in drafts if isinstance(d.column, Categorical) and d.column.labels is None]
-    numeric = [draft for draft in drafts if _has_markers(draft) or _may_have_spikes(draft)]
+    numeric = [d for d in drafts if _has_markers(d) or _may_have_spikes(d, survey)]
     sigma = _look(survey, labelled + numeric, _FIRST_PRICE)
 
     def has_leftovers(draft: Draft) -> bool:
@@ -41,8 +43,10 @@ def _has_markers(draft: Draft) -> bool:
     return draft.forms is not None and bool(draft.forms[Form.CODE :].any())
 
 
-def _may_have_spikes(draft: Draft) -> bool:
+def _may_have_spikes(draft: Draft, survey: Survey) -> bool:
     if draft.shape is None or draft.scale is None or not draft.shape.is_measured:
+        return False
+    if survey.total.rows < _SPIKE_STRENGTH * survey.sigma(_FIRST_PRICE, 1):
         return False
     return not draft.scale.step or draft.shape.edges[-1] - draft.shape.edges[0] > _SPIKE_RANGE
 
@@ -52,9 +56,7 @@ def _look(survey: Survey, drafts: list[Draft], price: float) -> float:
     if not drafts:
         return 0.0
     announce("Discovering labels")
-    queries = {
-        draft.index: Keys(Codec(labels=tuple(draft.labels)), draft.scale) for draft in drafts
-    }
+    queries = {draft.index: _keys(draft) for draft in drafts}
     cost = survey.cost(price, len(drafts))
     found, spread = survey.curator.labels(queries, survey.total.rows, cost, "labels and spikes")
     for draft, counts in zip(drafts, found, strict=True):
@@ -65,6 +67,11 @@ def _look(survey: Survey, drafts: list[Draft], price: float) -> float:
             elif keeps_labels and len(draft.labels) < MAX_FOUND_LABELS:
                 draft.labels[key] = (counts[key], spread.sigma**2)
     return spread.sigma
+
+
+def _keys(draft: Draft) -> Keys:
+    known = Codec(labels=tuple(draft.labels))
+    return Keys(known) if draft.scale is None else Keys(known, draft.scale, draft.clamp)
 
 
 def _without_strays(labels: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:

@@ -51,6 +51,13 @@ class Cells:
         self._text: pa.Array | None = None
         self._parsed: Parsed | None = None
 
+    @classmethod
+    def of(cls, column: pa.ChunkedArray) -> "Cells":
+        """Every row's cell, repeats included."""
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        return cls(column.combine_chunks())
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -119,19 +126,20 @@ def _buffers(text: pa.Array) -> tuple[Integers, Bytes]:
 
 
 def _parse_typed(values: pa.Array) -> Parsed:
-    kind, form, seconds = values.type, Form.INTEGER, 1.0
+    kind, form, per_second = values.type, Form.INTEGER, 1
     if pa.types.is_timestamp(kind):
-        form, seconds = Form.DATE, 1 / TICKS_PER_SECOND[kind.unit]
+        form, per_second = Form.DATE, TICKS_PER_SECOND[kind.unit]
         # Days and hours are those of the column's own zone.
         values = (pc.local_timestamp(values) if kind.tz else values).cast(pa.int64())
     elif pa.types.is_date(kind):
-        form, seconds, values = Form.DATE, 86_400, values.cast(pa.int32())
+        form, values = Form.DATE, pc.multiply(values.cast(pa.int32()), pa.scalar(86_400))
     elif pa.types.is_boolean(kind):
         form = Form.BOOLEAN
     elif pa.types.is_float32(kind):
         # Through its shortest spelling, so that 0.1 keeps one decimal place.
         values = values.cast(pa.string())
-    numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) * seconds
+    # Multiplying by 1e-9 instead could land just before midnight, on the wrong day.
+    numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) / per_second
     forms = np.full(len(numbers), form, np.uint8)
     if form == Form.INTEGER:
         forms[numbers != np.floor(numbers)] = Form.DECIMAL

@@ -1,6 +1,7 @@
 """One column's codes: its bins, then its labels, then the placeholder, then missing."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import msgspec
@@ -16,6 +17,15 @@ from hushtable.schema.columns import Label
 from hushtable.storage import is_text
 
 PLACEHOLDER = "(other)"
+
+
+class Extra(IntEnum):
+    """The classes of cell that follow a codec's bins and labels."""
+
+    UNLISTED = 0
+    BLANK = 1
+    BELOW = 2
+    ABOVE = 3
 
 
 @dataclass
@@ -42,7 +52,7 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     fallback: int = 0  # the code for a cell whose own kind is not modelled
 
     def __post_init__(self) -> None:
-        if not 0 <= self.fallback < max(self.size, 1) < (1 << 16) - 4 or any(
+        if not 0 <= self.fallback < max(self.size, 1) < (1 << 16) - len(Extra) or any(
             isinstance(label, int) and abs(label) >= 2**63 for label in self.labels
         ):
             raise ValueError("a column has impossible codes")
@@ -55,23 +65,24 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     def size(self) -> int:
         return self.other_class + self.other + self.missing
 
-    # After the bins and labels come four classes: other, missing, too low and too high.
     @property
     def other_class(self) -> int:
+        """The first class after the bins and labels."""
         return self.bin_count + len(self.labels)
 
     @property
     def classes(self) -> int:
-        return self.other_class + 4
+        return self.other_class + len(Extra)
 
     def classify(self, cells: Cells) -> Integers:
-        other, forms = self.other_class, cells.parsed.forms
-        classes = np.where(forms == Form.BLANK, other + 1, other)
+        unlisted, blank, below, above = range(self.other_class, self.classes)
+        forms = cells.parsed.forms
+        classes = np.where(forms == Form.BLANK, blank, unlisted)
         if self.bins or (self.labels and not any(isinstance(x, str) for x in self.labels)):
-            classes[forms == Form.NOT_AVAILABLE] = other + 1
+            classes[forms == Form.NOT_AVAILABLE] = blank
         if self.bins:
             ticks = self.bins.scale.read(cells)
-            by_place = np.array([other + 2, *range(self.bin_count), other + 3])
+            by_place = np.array([below, *range(self.bin_count), above])
             places = np.searchsorted(self.bins.borders, ticks, "right")
             classes = np.where(np.isnan(ticks), classes, by_place[places])
         if self.labels:
@@ -116,7 +127,7 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         return [*(self.bins.names() if self.bins else ()), *self.words(), *[None] * self.missing]
 
     def drawn(self, codes: Codes, seed: int, spans: list[Span] | None = None) -> Drawn:
-        """The codes with a value from within each one's bin, and within `spans` if there are any."""
+        """The codes with a value from within each one's bin, and within any `spans`."""
         if self.bins is None or self.bins.are_points:
             return Drawn(codes)
         return Drawn(codes, self.bins.draw(codes, self.size, seed, spans))
@@ -147,6 +158,8 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         if not words:
             return numbers
         # Numbers and markers can share a column only as text.
+        if self.bins.scale.step >= 1 and pa.types.is_timestamp(numbers.type):
+            numbers = numbers.cast(pa.timestamp("s", numbers.type.tz))
         marked = [*[None] * self.bin_count, *map(_spelled, words), None]
         return pc.coalesce(
             numbers.cast(pa.string()), pa.array(marked, pa.string()).take(drawn.codes)

@@ -1,7 +1,8 @@
 """The number line of a numeric or date column, counted in ticks of its finest step."""
 
+from decimal import Decimal
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import msgspec
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hushtable.arrays import Floats
+from hushtable.arrays import Booleans, Floats
 from hushtable.encoding.cells import Cells
 from hushtable.errors import SchemaError
 from hushtable.schema.columns import GRAIN_SECONDS, MAX_DECIMALS, moment
@@ -17,7 +18,12 @@ from hushtable.storage import is_zone
 
 DAY = GRAIN_SECONDS["day"]
 DECIMAL_STEPS = tuple(10.0**-places for places in range(MAX_DECIMALS + 1))
-_STEPS = {"integer": (1,), "real": (*DECIMAL_STEPS, 0), "datetime": tuple(GRAIN_SECONDS.values())}
+# Coarsest first.
+STEPS: dict[str, tuple[float, ...]] = {
+    "integer": (1,),
+    "real": (*DECIMAL_STEPS, 0),
+    "datetime": tuple(GRAIN_SECONDS.values()),
+}
 # From year 1 to 9999, less a day at each end for time zones.
 _FIRST_SECOND, _LAST_SECOND = -62_135_510_400.0, 253_402_214_399.0
 
@@ -29,7 +35,7 @@ class Scale(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     zone: str | None = None
 
     def __post_init__(self) -> None:
-        if self.step not in _STEPS[self.kind] or not (self.zone is None or is_zone(self.zone)):
+        if self.step not in STEPS[self.kind] or not (self.zone is None or is_zone(self.zone)):
             raise ValueError("unknown step or time zone")
 
     @property
@@ -42,6 +48,11 @@ class Scale(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         if self.is_date:
             return self.tick(_FIRST_SECOND), self.tick(_LAST_SECOND)
         return (-(2.0**62), 2.0**62) if self.step else (-1e300, 1e300)
+
+    def exceeds(self, ticks: Floats) -> Booleans:
+        """Which ticks are past the limits."""
+        low, high = self.limits
+        return (ticks < low) | (ticks > high)
 
     def read(self, cells: Cells) -> Floats:
         """Each cell in ticks, or NaN."""
@@ -71,9 +82,10 @@ class Scale(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
             time = moment(value)
             local = time.tz_convert(self.zone or "UTC") if time.tz else time
             return local.tz_localize(None).timestamp()
-        if not isinstance(value, Real) or np.isnan(float(value)):
+        if not isinstance(value, Real | Decimal) or value != value:
             raise SchemaError(f"{value!r} is not a number")
-        return float(value)
+        # Past every tick, and yet within what a float holds.
+        return float(max(min(cast(float, value), 1e301), -1e301))
 
     def span(self, low: object, high: object) -> tuple[float, float]:
         """The ticks from `low` to `high` inclusive, as a half-open interval. None is no bound."""

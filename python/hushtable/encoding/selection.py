@@ -39,11 +39,21 @@ class Selection:
         return met | inside(self.codec.ticks(drawn), self.spans) if self.spans else met
 
 
+def check_condition(codec: Codec, condition: Any) -> None:
+    """Refuse a range over labels that are not numbers, which would silently match nothing."""
+    for option in alternatives(condition):
+        is_range = isinstance(option, Range | pd.Interval) and not _is_pair_of_words(option)
+        if is_range and not codec.bins and codec.labels and np.isnan(_as_numbers(codec)).all():
+            raise SchemaError(f"{option} does not apply to labels: list the ones you mean")
+
+
 def spans_of(scale: Scale, condition: Any) -> list[Span]:
     """The ticks that meet a condition. Its markers and missing have none."""
     spans = []
     for option in alternatives(condition):
-        if isinstance(option, Range | pd.Interval):
+        if _is_pair_of_words(option) and _is_marker(scale, option.low):
+            spans += spans_of(scale, [option.low, option.high])
+        elif isinstance(option, Range | pd.Interval):
             spans.append(_range_span(scale, option))
         elif not pd.isna(option) and not (isinstance(option, str) and _is_marker(scale, option)):
             value = float(option) if isinstance(option, str) and not scale.is_date else option
@@ -68,17 +78,22 @@ def _is_marker(scale: Scale, text: str) -> bool:
     return False
 
 
+def _is_pair_of_words(option: Any) -> bool:
+    """A tuple of two is read as a range, but `("red", "blue")` means either label."""
+    return isinstance(option, Range) and all(isinstance(end, str) for end in vars(option).values())
+
+
+def _as_numbers(codec: Codec) -> Floats:
+    return Cells(pa.array(map(str, codec.words()), pa.string())).numbers(False, 0)
+
+
 def _word_codes(codec: Codec, option: Any) -> list[int]:
     words = dict(enumerate(codec.words(), codec.bin_count))
-    if isinstance(option, Range):
-        if codec.bins:
+    if _is_pair_of_words(option):
+        return _word_codes(codec, option.low) + _word_codes(codec, option.high)
+    if isinstance(option, Range | pd.Interval):
+        if codec.bins or np.isnan(numbers := _as_numbers(codec)).all():
             return []
-        ends = [end for end in (option.low, option.high) if end is not None]
-        if len(ends) == 2 and all(isinstance(end, str) for end in ends):
-            return [code for end in ends for code in _word_codes(codec, end)]
-        numbers = Cells(pa.array(map(str, words.values()), pa.string())).numbers(False, 0)
-        if np.isnan(numbers).all() and codec.labels:
-            raise SchemaError(f"{option} does not apply to labels: list the ones you mean")
         return np.flatnonzero(inside(numbers, [_range_span(Scale("real", 0), option)])).tolist()
     if pd.isna(option):
         return [codec.size - 1] * codec.missing

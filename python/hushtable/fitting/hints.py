@@ -3,11 +3,12 @@
 import numpy as np
 
 from hushtable.curator import Curator
+from hushtable.encoding.bins import Bins
 from hushtable.encoding.selection import Selection
-from hushtable.errors import SchemaError
 from hushtable.measurement import Measurement
 from hushtable.methods import Task
-from hushtable.schema import Forbidden, Ordered, Rule
+from hushtable.schema import Categorical, Column, Datetime, Forbidden, Ordered, Real, Rule
+from hushtable.schema.rules import check_ordered
 
 _MOST_CELLS = 100_000
 _MOST_SHARE = 0.2
@@ -53,6 +54,10 @@ def _forbidden(
     return Measurement.of(columns, np.zeros(len(sigmas)), sigmas, merges)
 
 
+def _kind(bins: Bins | None) -> Column:
+    return Categorical() if bins is None else Datetime() if bins.scale.is_date else Real()
+
+
 def _unordered(
     task: Task, columns: tuple[int, ...], rule: Ordered, sigma: float
 ) -> Measurement | None:
@@ -60,8 +65,10 @@ def _unordered(
     if any(codec.size == codec.missing for codec in codecs):
         return None
     first, second = (codec.bins for codec in codecs)
-    if not first or not second or first.scale.is_date != second.scale.is_date:
-        raise SchemaError(f"{rule!r} needs two columns of numbers, or two of dates: declare them")
+    check_ordered(rule, map(_kind, (first, second)))
+    assert first and second
+    if first.scale.zone != second.scale.zone:
+        return None  # their clocks differ, so bins cannot be compared
     sigmas = np.full([codec.size for codec in codecs], np.inf)
     lows, ends = first.scale.values(first.borders[:-1]), second.scale.values(second.borders[1:])
     sigmas[: len(first), : len(second)][np.greater_equal.outer(lows, ends)] = sigma

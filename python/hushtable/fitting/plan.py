@@ -10,7 +10,8 @@ from hushtable.errors import LimitError, OptionError, SchemaError
 from hushtable.methods import Method
 from hushtable.options import position
 from hushtable.reading import Table
-from hushtable.schema import Forbidden, Identifier, Rule, Schema
+from hushtable.schema import Forbidden, Identifier, Ordered, Rule, Schema
+from hushtable.schema.rules import check_ordered
 
 MAX_COLUMNS = 2_000
 EPSILON_RANGE = (1e-6, 1e6)
@@ -74,18 +75,18 @@ def plan_table(
             drafts[key].column = Identifier()
     modelled = {draft.name: draft for draft in drafts if not isinstance(draft.column, Identifier)}
     wanted = [(name, "a rule") for rule in schema.rules for name in rule.columns]
-    wanted += [(name, "the method") for name in method.mentions()] + [(target, "target")] * (
-        target is not None
-    )
+    wanted += [(name, "the method") for name in method.mentions()]
+    wanted += [] if target is None else [(target, "target")]
     for name, user in wanted:
         position(name, list(modelled), user, SchemaError if user == "a rule" else OptionError)
         modelled[str(name)].is_needed = True
-    for conditions in (
-        *method.conditions(),
-        *(r.when for r in schema.rules if isinstance(r, Forbidden)),
-    ):
+    forbidden = [rule.when for rule in schema.rules if isinstance(rule, Forbidden)]
+    for conditions in (*method.conditions(), *forbidden):
         for name, condition in conditions.items():
             modelled[str(name)].conditions.append(condition)
+    for rule in schema.rules:
+        if isinstance(rule, Ordered):
+            check_ordered(rule, [modelled[name].public_column for name in rule.columns])
     check_declared(drafts, is_pure)
     needs = {draft.name for draft in drafts if draft.is_needed}
     return Plan(drafts, method, schema.rules, None if target is None else str(target), needs=needs)

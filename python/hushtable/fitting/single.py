@@ -14,7 +14,7 @@ from hushtable.fitting.parts import Fitter
 from hushtable.fitting.plan import Plan, checked_cost, conventions, plan_table
 from hushtable.methods import Method, resolve
 from hushtable.model.checks import MAX_CHILDREN
-from hushtable.model.model import Model
+from hushtable.model.model import MAX_SAMPLE_ROWS, Model
 from hushtable.model.release import Layout
 from hushtable.options import check_whole, position
 from hushtable.reading import ReadOptions, open_table
@@ -47,11 +47,8 @@ def fit(
     column that someone will predict. `person` is the column that identifies someone with several
     rows, of which `max_rows` are used. The last six options settle how a file is read.
     """
-    cost, method, schema = (
-        checked_cost(epsilon, delta, accountant),
-        resolve(method),
-        Schema.of(schema),
-    )
+    cost = checked_cost(epsilon, delta, accountant)
+    method, schema = resolve(method), Schema.of(schema)
     check_whole("max_rows", max_rows, 1, MAX_CHILDREN)
     if person is None and (max_rows is not None or schema.constant):
         raise OptionError(
@@ -117,7 +114,7 @@ def synthesize(
     **options: Any,
 ) -> pd.DataFrame:
     """`fit` with these options, then `sample` n rows: by default about as many as went in."""
-    check_whole("n", n, 0)
+    check_whole("n", n, 0, MAX_SAMPLE_ROWS)
     check_whole("seed", seed, 0, 2**64)
     model = fit(table, epsilon, delta, **options)
     return model.sample(n, options.get("insecure_seed") if seed is None else seed)

@@ -3,27 +3,34 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from hushtable.arrays import Floats
 from hushtable.encoding.bins import Bins
 from hushtable.encoding.codec import Codec
 from hushtable.encoding.field import Field, described
-from hushtable.errors import OptionError
+from hushtable.errors import LimitError, OptionError
 from hushtable.model.blend import Blend
 from hushtable.model.model import Model
 from hushtable.model.part import Part
 from hushtable.model.release import Release
 from hushtable.receipt import Receipt
+from hushtable.schema import Column
 
 
 def combine(models: Iterable[Model]) -> Model:
     """One model of all the sites' rows, each site weighted by its noisy size. It costs nothing."""
-    models = list(models)
+    models = list(models) if isinstance(models, Iterable) else []
     if not models or not all(isinstance(m, Model) and len(m.release.parts) == 1 for m in models):
-        raise OptionError("combine takes models from ht.fit, with one row for each person")
+        raise OptionError(
+            "combine takes a list of models from ht.fit, with one row for each person"
+        )
     parts, first = [model.release.parts[0] for model in models], models[0].release
-    if any(part.names != parts[0].names or part.rules != parts[0].rules for part in parts):
+    labels = {tuple(str(slot.label) for slot in m.release.layouts[0].slots) for m in models}
+    if len(labels) > 1 or any(
+        (p.names, p.rules) != (parts[0].names, parts[0].rules) for p in parts
+    ):
         raise OptionError(
             "these models have different columns, column order or rules: use one schema"
         )
@@ -49,9 +56,9 @@ def combine(models: Iterable[Model]) -> Model:
     )
     pooled = replace(parts[0], fields=tuple(fields), blend=blend, rows=rows, measurements=())
     notes = tuple(dict.fromkeys(note for model in models for note in model.notes))
-    return Model(
-        Release((pooled,), first.layouts, _pool_receipts([m.receipt for m in models]), notes)
-    )
+    receipt = _pool_receipts([model.receipt for model in models])
+    inputs = [path for model in models for path in model.inputs]
+    return Model(Release((pooled,), first.layouts, receipt, notes), inputs)
 
 
 def _is_same(table: Floats) -> bool:
@@ -89,7 +96,10 @@ def _pool_column(column: int, parts: Sequence[Part]) -> tuple[Field, list[Floats
         starts = np.searchsorted(edges, np.concatenate([own.borders[:-1] for own in binned]))
         firsts = np.unique(used[np.searchsorted(used, starts)])
         firsts[0] = 0
-        bins = Bins.of(binned[0].scale, edges, np.asarray(mass), firsts)
+        try:
+            bins = Bins.of(binned[0].scale, edges, np.asarray(mass), firsts)
+        except ValueError:
+            raise LimitError(f"column {name!r} has too many bins: combine fewer sites") from None
         shares = [np.add.reduceat(own, firsts, axis=1) for own in shares]
     labels = tuple(dict.fromkeys(label for codec in codecs for label in codec.labels))
     pooled = Codec(bins, labels, any(c.other for c in codecs), any(c.missing for c in codecs))
@@ -104,7 +114,16 @@ def _pool_column(column: int, parts: Sequence[Part]) -> tuple[Field, list[Floats
         ]
         table[np.arange(codec.bin_count, codec.size), targets] = 1
         tables.append(table)
-    return Field(name, described(fields[0].column, pooled), pooled), tables
+    return Field(name, described(_shared(fields), pooled), pooled), tables
+
+
+def _shared(fields: Sequence[Field]) -> Column:
+    """The sites' column, with the bounds that they disagree on left open."""
+    column = fields[0].column
+    for end in ("low", "high"):
+        if len({getattr(field.column, end, None) for field in fields}) > 1:
+            column = msgspec.structs.replace(column, **{end: None})
+    return column
 
 
 def _shares(codec: Codec, edges: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
+from itertools import islice
 from typing import Any, Literal
 
 import msgspec
@@ -38,6 +39,14 @@ class Declared(
 ):
     """The base of everything that a schema file holds."""
 
+    def __post_init__(self) -> None:
+        for name in ("missing", "other", "integer"):
+            flag = plain(getattr(self, name, None))
+            if flag is not None:
+                if not isinstance(flag, bool):
+                    raise SchemaError(f"{name} must be True, False or left out, not {flag!r}")
+                force_setattr(self, name, flag)
+
 
 class Integer(Declared, frozen=True):
     """Whole numbers, clamped to the bounds. `markers` are labels such as "N" among them."""
@@ -48,6 +57,7 @@ class Integer(Declared, frozen=True):
     markers: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         _settle_numbers(self, int, 2.0**62)
 
 
@@ -61,9 +71,12 @@ class Real(Declared, frozen=True):
     decimals: int | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         _settle_numbers(self, float, 1e300)
         if self.decimals not in (None, *range(MAX_DECIMALS + 1)):
             raise SchemaError(f"decimals must be from 0 to {MAX_DECIMALS}, or left out")
+        if self.decimals is not None:
+            force_setattr(self, "decimals", int(self.decimals))
 
 
 class Datetime(Declared, frozen=True):
@@ -76,6 +89,7 @@ class Datetime(Declared, frozen=True):
     grain: Grain | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         moments = {
             name: moment(bound)
             for name in ("low", "high")
@@ -83,7 +97,7 @@ class Datetime(Declared, frozen=True):
         }
         for name, bound in moments.items():
             force_setattr(self, name, bound.isoformat().removesuffix("T00:00:00"))
-        _check_order(*(bound.tz_localize(None) for bound in moments.values()))
+        _check_order(*(bound.tz_convert(None) if bound.tz else bound for bound in moments.values()))
         _settle_labels(self, "markers")
         if self.grain not in (None, *GRAIN_SECONDS):
             raise SchemaError(f"grain must be one of {', '.join(GRAIN_SECONDS)}")
@@ -97,6 +111,7 @@ class Categorical(Declared, frozen=True):
     other: bool | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         _settle_labels(self, "labels")
 
 
@@ -159,13 +174,16 @@ def _settle_labels(column: Declared, field: str) -> None:
         return
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise SchemaError(f"{field} must be a list, such as ['a', 'b']")
-    labels = [plain(label) for label in (sorted(given) if isinstance(given, set) else given)]
+    if isinstance(given, set | frozenset):
+        given = sorted(given, key=lambda label: (isinstance(label, str), label))
+    labels = [plain(label) for label in islice(given, MAX_LABELS + 1)]
     if len(labels) > MAX_LABELS:
         raise SchemaError(f"a column may have at most {MAX_LABELS:,} labels")
     for label in labels:
-        is_number = isinstance(label, int | float) and abs(label) < 2**63 and math.isfinite(label)
+        largest = math.inf if isinstance(label, float) else 2**63
+        is_number = isinstance(label, int | float) and abs(label) < largest
         if not (is_number or (isinstance(label, str) and label.strip())):
             raise SchemaError(f"{label!r} cannot be a label: for empty cells say missing=True")
-    if len(set(labels)) < len(labels):
+    if len({label.strip() if isinstance(label, str) else label for label in labels}) < len(labels):
         raise SchemaError(f"{field} lists a label twice")
     force_setattr(column, field, tuple(map(str, labels) if field == "markers" else labels))

@@ -1,12 +1,12 @@
 """Rules that every synthetic row obeys."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec.structs import force_setattr
 
 from hushtable.errors import SchemaError
-from hushtable.schema.columns import Declared
+from hushtable.schema.columns import Column, Datetime, Declared, Numeric
 from hushtable.schema.conditions import as_data
 
 
@@ -31,9 +31,12 @@ class FixedBy(Declared, frozen=True, tag="fixed_by"):
     column: str
     by: str
 
+    def __post_init__(self) -> None:
+        _name_as_text(self)
+
     @property
     def columns(self) -> tuple[str, ...]:
-        return str(self.by), str(self.column)
+        return self.by, self.column
 
 
 class Ordered(Declared, frozen=True):
@@ -42,9 +45,26 @@ class Ordered(Declared, frozen=True):
     first: str
     second: str
 
+    def __post_init__(self) -> None:
+        _name_as_text(self)
+
     @property
     def columns(self) -> tuple[str, ...]:
-        return str(self.first), str(self.second)
+        return self.first, self.second
+
+
+def _name_as_text(rule: Declared) -> None:
+    """A frame's columns may be named by numbers, but a schema file's are text."""
+    for field in rule.__struct_fields__:
+        force_setattr(rule, field, str(getattr(rule, field)))
+
+
+def check_ordered(rule: Ordered, columns: Iterable[Column | None]) -> None:
+    """The rule's columns, as far as their types are known, can be compared."""
+    known = [column for column in columns if column is not None]
+    are_dates = {isinstance(column, Datetime) for column in known}
+    if len(are_dates) > 1 or not all(isinstance(column, Numeric) for column in known):
+        raise SchemaError(f"{rule!r} needs two columns of numbers, or two of dates: declare them")
 
 
 Rule = Forbidden | FixedBy | Ordered

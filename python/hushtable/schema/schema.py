@@ -4,7 +4,7 @@ import graphlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import msgspec
 
@@ -31,6 +31,10 @@ class Schema(Mapping[str, Column]):
         rules: Iterable[Rule] = (),
         constant: Iterable[Any] = (),
     ) -> None:
+        if isinstance(columns, Schema):
+            rules, constant = (*columns.rules, *rules), constant or columns.constant
+        if not isinstance(columns, Mapping | None) or not isinstance(rules, Iterable):
+            raise SchemaError("a schema takes a dict of columns by name, and a list of rules")
         self._columns = {str(name): _column(name, kind) for name, kind in (columns or {}).items()}
         self.rules = tuple(rules)
         self.constant = tuple(map(str, [constant] if isinstance(constant, str) else constant))
@@ -111,6 +115,8 @@ def fixing_order(rules: Iterable[Rule]) -> list[FixedBy]:
 def _column(name: object, kind: Any) -> Column:
     if isinstance(kind, Column):
         return kind
+    if isinstance(kind, type) and kind in get_args(Column):
+        kind = {"type": kind.__name__.lower()}
     try:
         column: Column = msgspec.convert(kind, Column)
     except msgspec.ValidationError as error:

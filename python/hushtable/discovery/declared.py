@@ -1,0 +1,44 @@
+"""Refuses, before any charge, what the schema and the storage types already rule out."""
+
+from hushtable.discovery.survey import Draft
+from hushtable.encoding.codec import Codec
+from hushtable.encoding.scale import Scale
+from hushtable.encoding.selection import check_condition, spans_of
+from hushtable.errors import SchemaError
+from hushtable.schema import Categorical, Column, Datetime
+from hushtable.schema.columns import Numeric
+
+
+def check_declared(drafts: list[Draft], is_pure: bool) -> None:
+    for draft in drafts:
+        kind, column = draft.storage.kind, draft.public_column
+        holds_dates = kind in ("date", "timestamp")
+        is_mismatched = isinstance(column, Numeric) and holds_dates != isinstance(column, Datetime)
+        if is_mismatched and not draft.is_written:
+            raise SchemaError(
+                f"column {draft.name!r} is stored as {kind} but declared "
+                f"{type(column).__name__}: change the declaration, or convert the column"
+            )
+        if is_pure:
+            check_labels(draft.name, Categorical() if column is None and kind == "text" else column)
+        try:
+            _check_conditions(draft, column)
+        except SchemaError as error:
+            raise SchemaError(f"in a condition on column {draft.name!r}, {error}") from None
+
+
+def _check_conditions(draft: Draft, column: Column | None) -> None:
+    for condition in draft.conditions:
+        if isinstance(column, Numeric):
+            spans_of(Scale("datetime" if isinstance(column, Datetime) else "real"), condition)
+        elif isinstance(column, Categorical) and column.labels:
+            check_condition(Codec(labels=tuple(column.labels)), condition)
+
+
+def check_labels(name: str, column: Column | None) -> None:
+    """With δ=0 no label can be released, so all must be declared."""
+    if isinstance(column, Categorical) and column.labels is None:
+        raise SchemaError(
+            f"with delta=0 the labels of column {name!r} cannot be discovered: declare the "
+            "column, as in ht.Categorical(['a', 'b']), or allow a small delta such as 1e-9"
+        )

@@ -1,0 +1,44 @@
+"""What the noisy counts say about a column's weak spots, in words that name a remedy."""
+
+from hushtable.arrays import Floats
+from hushtable.discovery.survey import Draft
+from hushtable.encoding.codec import Extra
+from hushtable.encoding.field import Field
+from hushtable.schema import Categorical, Text
+
+_MUCH_UNLISTED = 0.05
+_MUCH_CLAMPED = 0.025
+
+
+def notes_on(draft: Draft, field: Field, shares: Floats) -> list[str]:
+    """`shares` are those of the rows in each `Extra` class."""
+    column, codec = f"column {draft.name!r}", field.codec
+    unlisted, clamped = shares[Extra.UNLISTED], shares[Extra.BELOW] + shares[Extra.ABOVE]
+    if isinstance(field.column, Text):
+        note = f"Column {draft.name!r} is free text, which is never copied: it gets a placeholder."
+        return [] if isinstance(draft.column, Text) else [note]
+    if isinstance(field.column, Categorical):
+        if codec.other and not codec.labels:
+            return [f"No label of {column} is common enough to release: declare its labels."]
+        note = (
+            f"About {unlisted:.0%} of {column} has labels that are too rare or not declared: "
+            "declare them to keep them."
+        )
+        return [note] if unlisted > _MUCH_UNLISTED else []
+    notes = []
+    if unlisted:
+        notes.append(
+            f"About {unlisted:.1%} of {column} does not parse as its type: "
+            "run hushtable check to see why."
+        )
+    if codec.bins and draft.shape is None:
+        notes.append(
+            f"Too few rows to find where the values of {column} lie, so they are arbitrary: "
+            "declare tight bounds."
+        )
+    elif clamped > _MUCH_CLAMPED:
+        notes.append(
+            f"About {min(clamped, 1):.0%} of {column} lies outside its bounds and was clamped: "
+            "declare wider ones."
+        )
+    return notes

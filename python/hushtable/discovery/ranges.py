@@ -1,0 +1,173 @@
+"""Finds roughly where a numeric column's values lie: magnitudes or years, then far tails."""
+
+import numpy as np
+
+from hushtable.arrays import Booleans, Floats
+from hushtable.discovery.shape import Shape
+from hushtable.discovery.survey import Draft, Survey
+from hushtable.discovery.windows import evened, likeliest_window, with_neighbours
+from hushtable.encoding.scale import DAY, Scale
+from hushtable.measurement import Measurement, Spread
+
+_RANGE_PRICES = (0.07, 0.15)
+_TAIL_PRICES = (0.14, 0.36)
+# A declared range of at most this many values gets a bin for each, at no cost.
+_FEW_VALUES = 40
+# With this many rows for each unit of noise, single years, small integers and thin tails show.
+_STRONG = 100
+# Noise alone clears this in one of a few hundred bins about once in 20,000 columns.
+_RANGE_Z = 5.2
+_ZERO_Z = 3.5
+# A tail is a few bins in a known place, so it can be held to less. The nearest comes first.
+_TAIL_Z = (3.0, 3.2, 3.4, 3.8)
+_GAP_Z = 3.5
+_HINT_Z = 1.5
+_ENOUGH_FOUND = 0.8
+_LEAST_GAIN = 3.0
+_YEAR = 365.25 * DAY
+
+
+def find_ranges(survey: Survey, drafts: list[Draft]) -> None:
+    """Give each numeric draft a first shape, unless its rows are lost in the noise."""
+    unknown = []
+    for draft in drafts:
+        if draft.scale is not None:
+            start, end = draft.bounds
+            if draft.scale.step and end - start <= _FEW_VALUES and abs(start) < 2**52:
+                draft.shape = Shape.flat(np.arange(start, end + 1))
+            else:
+                unknown.append(draft)
+    if not unknown:
+        return
+    is_strong = survey.total.rows > _STRONG * survey.sigma(_RANGE_PRICES[0], len(unknown))
+    edges = {draft: _coarse_edges(draft, is_strong) for draft in unknown}
+    seen: dict[Draft, Measurement] = {}
+    for price in _RANGE_PRICES:
+        looks = survey.ask_again({d: d.histogram(edges[d]) for d in unknown}, price, "bounds", seen)
+        unknown = [
+            draft
+            for draft, counts, spread in looks
+            if not _locate(draft, edges[draft], counts, spread, survey.total.rows)
+        ]
+    if is_strong:
+        _find_tails(survey, edges, seen)
+
+
+def _coarse_edges(draft: Draft, is_strong: bool) -> Floats:
+    """Years for dates. For numbers, zero on its own and the powers of two on each side."""
+    assert draft.scale is not None
+    scale, (start, end) = draft.scale, draft.bounds
+    if scale.is_date:
+        years = np.r_[100:1900:100, 1900 : 2101 : 1 if is_strong else 5, 2200:10_000:400]
+        seconds = (years - 1970).astype("datetime64[Y]").astype("datetime64[s]")
+        edges = scale.ticks(seconds.astype(float))
+    else:
+        sizes = 2.0 ** (np.arange(63) if scale.step else np.r_[-1000:-64:8, -64:128, 128:1000:8])
+        if scale.kind == "integer":
+            # Most coded answers then need no second look.
+            sizes = np.r_[sizes, (3, 5, 6, 7) if is_strong else 3]
+        edges = np.r_[scale.after(-sizes), 0, scale.after(0.0), sizes]
+    return np.unique(np.r_[start, edges.clip(start, end), end])
+
+
+def _locate(draft: Draft, edges: Floats, counts: Floats, spread: Spread, rows: float) -> bool:
+    """Set the draft's shape from these counts. Returns whether another look would add little."""
+    assert draft.scale is not None
+    counts, present = counts[:-1], rows - counts[-1]
+    is_clear = counts > np.where(edges[:-1] == 0, spread.bar(_ZERO_Z), spread.bar(_RANGE_Z))
+    threes = np.convolve(counts, np.ones(3))[1:-1]
+    is_clear |= (counts > spread.bar(2)) & (threes > spread.bar(_RANGE_Z) * 3**0.5)
+    is_point = edges[1:] <= draft.scale.after(edges[:-1])
+    mass = counts * _bridged(with_neighbours(is_clear, counts, spread), is_point, counts, spread)
+    lost, rest = present - mass.sum(), np.flatnonzero(mass == 0)
+    is_found = lost < max((1 - _ENOUGH_FOUND) * present, spread.bar(3)) or not len(rest)
+    if not is_found:
+        oddness = _oddness(draft.scale, edges, mass)[rest]
+        window, gain = likeliest_window(counts[rest], lost, spread.sigma, oddness - oddness.min())
+        if gain > _LEAST_GAIN:
+            mass[rest[window]] = evened(counts[rest[window]], spread.sigma)
+        is_found = gain > 5 * _LEAST_GAIN
+    if mass.any():
+        draft.shape = Shape.measured(edges, mass, spread.sigma)
+    return bool(is_found)
+
+
+def _bridged(is_kept: Booleans, is_point: Booleans, counts: Floats, spread: Spread) -> Booleans:
+    """Beside a thin bin, a low count more likely means few rows than none. That closes the holes
+    that noise makes in a range, and continues a run of small integers such as children's ages."""
+    is_possible = counts > spread.sigma * 0.7
+    for _ in range(3):
+        is_thin = is_kept & (counts < spread.bar(6))
+        beside_thin, beside_kept = (np.convolve(own, [1, 0, 1])[1:-1] for own in (is_thin, is_kept))
+        is_bridge = is_possible & (beside_thin > 0) & (is_point | (beside_kept == 2))
+        if not (is_bridge & ~is_kept).any():
+            break
+        is_kept = is_kept | with_neighbours(is_bridge, counts, spread)
+    return is_kept
+
+
+def _oddness(scale: Scale, edges: Floats, mass: Floats) -> Floats:
+    """Minus the log prior of each bin. Rows lie near those already found, or else at modest
+    positive numbers and recent dates."""
+    if len(found := np.flatnonzero(mass * (edges[:-1] != 0))):
+        distances = np.abs(np.arange(len(mass))[:, None] - found).min(axis=1)
+        return np.asarray(2.5 * np.log(np.maximum(distances, 1)))
+    middles = scale.values(edges[:-1] / 2 + edges[1:] / 2)
+    if scale.is_date:
+        return np.log1p((middles / _YEAR - 30) ** 2 / 40**2)
+    return np.abs(np.log2(np.abs(middles) + 1e-300) - 6) / 8 + 2 * (middles < 0)
+
+
+def _find_tails(
+    survey: Survey, coarse: dict[Draft, Floats], seen: dict[Draft, Measurement]
+) -> None:
+    """Look harder just past the ends, where rows too few to have been seen could move the mean."""
+    bars = {}
+    for draft, edges in coarse.items():
+        own = _tail_bars(draft, edges, float(seen[draft].variance[0]) ** 0.5)
+        if np.isfinite(own).any():
+            bars[draft] = own
+    for price in _TAIL_PRICES:
+        ballots = {draft: draft.histogram(coarse[draft]) for draft in bars}
+        for draft, counts, spread in survey.ask_again(ballots, price, "bounds", seen):
+            assert draft.shape is not None
+            counts, edges, own = counts[:-1], coarse[draft], bars[draft]
+            is_open = np.isfinite(own)
+            is_kept = draft.shape.covers(edges[:-1]) & (counts > spread.bar(1))
+            is_kept[is_open] |= counts[is_open] > [spread.bar(z) for z in own[is_open]]
+            if is_kept.any():
+                draft.shape = Shape.measured(edges, counts * is_kept, spread.sigma)
+            # The dearer look is for a hint of something large enough to matter.
+            is_hinted = is_open & ~is_kept & (counts > spread.bar(_HINT_Z))
+            if not (_moves_mean(draft.shape, counts * _sizes(edges)) & is_hinted).any():
+                del bars[draft]
+
+
+def _tail_bars(draft: Draft, edges: Floats, sigma: float) -> Floats:
+    """For each bin worth another look, the deviations that it must clear. Otherwise infinity."""
+    assert draft.scale is not None
+    bars = np.full(len(edges) - 1, np.inf)
+    if draft.shape is None or draft.scale.is_date:
+        return bars
+    first, end = np.searchsorted(edges, draft.shape.edges[[0, -1]])
+    # Ends this near zero are those of codes or small counts, whose mean no far tail carries.
+    least = 16 * bool(draft.scale.step)
+    is_risky = _moves_mean(draft.shape, 7 * sigma * np.abs(edges[[first, end]]).clip(0, 1e280))
+    if is_risky[0] and edges[first] < -least:
+        below = bars[:first][::-1][: len(_TAIL_Z)]
+        below[:] = _TAIL_Z[: len(below)]
+    if is_risky[1] and edges[end] > least:
+        above = bars[end:][: len(_TAIL_Z)]
+        above[:] = _TAIL_Z[: len(above)]
+    if np.isfinite(bars).any():
+        bars[first:end] = _GAP_Z
+    return bars
+
+
+def _sizes(edges: Floats) -> Floats:
+    """How far each bin lies from zero, in units that cannot overflow when multiplied by rows."""
+    return np.abs(edges[:-1] / 2 + edges[1:] / 2).clip(0, 1e280)
+
+
+def _moves_mean(shape: Shape, sums: Floats) -> Booleans:
+    return np.asarray(sums > 0.15 * (shape.mass @ _sizes(shape.edges)))

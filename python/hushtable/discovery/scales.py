@@ -1,0 +1,101 @@
+"""Chooses how numbers and dates are spelled, and their decimal places or grain, by noisy votes."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from hushtable.arrays import Floats
+from hushtable.discovery.survey import Draft, Survey
+from hushtable.encoding.ballots import Steps
+from hushtable.encoding.cells import Form, Spelling
+from hushtable.encoding.scale import DECIMAL_STEPS, STEPS, Scale
+from hushtable.errors import InputError
+from hushtable.measurement import Spread
+from hushtable.schema import Column, Datetime, Integer, Real
+from hushtable.schema.columns import GRAIN_SECONDS, Numeric
+
+_STEP_PRICE = 0.025
+
+
+def find_scales(survey: Survey, drafts: list[Draft]) -> None:
+    scales = {d: _spelled_scale(d) for d in drafts if isinstance(d.column, Numeric)}
+    steps = {draft: _declared_step(draft.column) for draft in scales}
+    ballots = {
+        draft: Steps(scale.is_date, scale.convention)
+        for draft, scale in scales.items()
+        if steps[draft] is None
+    }
+    for draft, counts, spread in survey.ask(ballots, _STEP_PRICE, "types"):
+        elected = _finest_class(counts[:-1], survey.total.rows - counts[-1], spread)
+        # Too fine a step only adds digits, and too coarse a one loses values.
+        unknown = GRAIN_SECONDS["second"] if scales[draft].is_date else 0
+        steps[draft] = unknown if elected is None else ballots[draft].steps[elected]
+        if steps[draft] == 1 and draft.forms is not None and isinstance(draft.column, Real):
+            # Only separators of thousands, or zeros after the point, made these look like reals.
+            draft.column, scales[draft] = Integer(), replace(scales[draft], kind="integer")
+    for draft, scale in scales.items():
+        draft.scale = _fitting(scale, steps[draft] or 0, draft.column)
+
+
+def _finest_class(counts: Floats, voters: float, spread: Spread) -> int | None:
+    """The finest step that many values need, unless many values are unaccounted for."""
+    clear = np.flatnonzero(counts > spread.bar(4))
+    finest = int(clear[-1]) if len(clear) else -1
+    finer, left = counts[finest + 1 :], voters - counts[clear].sum()
+    if len(finer) and left > spread.bar(2) and finer.max() > spread.bar(2.5):
+        is_most = finer.max() > left / 2
+        if is_most and (finest < 0 or left > counts[finest] / 4):
+            return finest + 1 + int(finer.argmax())
+    return None if finest < 0 or left > max(spread.bar(5), voters / 3) else finest
+
+
+def _declared_step(column: Column | None) -> float | None:
+    if isinstance(column, Datetime):
+        return None if column.grain is None else GRAIN_SECONDS[column.grain]
+    if isinstance(column, Real):
+        return None if column.decimals is None else DECIMAL_STEPS[column.decimals]
+    return 1
+
+
+def _fitting(scale: Scale, step: float, column: Column | None) -> Scale:
+    """The scale with `step`, or the next finer one that leaves a value between the bounds."""
+    assert isinstance(column, Numeric)
+    for finer in (own for own in STEPS[scale.kind] if own <= step):
+        scale = replace(scale, step=finer)
+        start, end = scale.span(column.low, column.high)
+        if start < end and start <= scale.limits[1] and end > scale.limits[0]:
+            break
+    return scale
+
+
+def _spelled_scale(draft: Draft) -> Scale:
+    """The draft's scale, but for its step."""
+    is_date = isinstance(draft.column, Datetime)
+    votes = np.zeros(len(Spelling))
+    if draft.votes is not None:
+        votes = draft.votes[Form.DATE if is_date else Form.DECIMAL]
+    is_second = draft.conventions[is_date]
+    if is_second is None:
+        is_second = _elect_convention(draft, votes, is_date)
+    return Scale(
+        "datetime" if is_date else "real" if isinstance(draft.column, Real) else "integer",
+        convention=1 if is_second else 0,
+        zone="UTC" if votes[Spelling.ZONED] else draft.storage.zone,
+    )
+
+
+def _elect_convention(draft: Draft, votes: Floats, is_date: bool) -> bool:
+    """Whether the day comes first, or a comma marks decimals."""
+    first, second = votes[Spelling.ONLY_FIRST], votes[Spelling.ONLY_SECOND]
+    is_open = bool(votes[Spelling.AMBIGUOUS])
+    if draft.votes is not None and draft.votes[Form.INTEGER].any():
+        # 980 beside 1.250 is in thousands. Were it not, a tenth would be as short as 1.25.
+        is_open |= votes[Spelling.LIKELY_FIRST] / 10 > 6 * draft.noise
+    if (first and second) or (is_open and not (first or second)):
+        doubt = (
+            "the day or the month comes first: pass day_first=True or False "
+            "(--day-first, --month-first)"
+            if is_date
+            else "a point or a comma marks decimals: pass decimal=',' or '.' (--decimal)"
+        )
+        raise InputError(f"in column {draft.name!r} it is unclear whether {doubt}")
+    return bool(second)

@@ -1,0 +1,44 @@
+"""Finds rows that are spread too thinly for any one noisy count to show them."""
+
+import numpy as np
+
+from hushtable.arrays import Booleans, Floats
+from hushtable.measurement import Spread
+
+_WIDEST = 64
+
+
+def likeliest_window(
+    counts: Floats, rows: float, sigma: float, penalties: Floats | None = None
+) -> tuple[slice, float]:
+    """The run of counts over which `rows` most likely lie evenly, and the log-likelihood that it
+    gains over their being nowhere. `penalties` are minus the log prior of each position."""
+    widths = np.arange(1, min(len(counts), _WIDEST) + 1)
+    starts = np.arange(len(counts))[:, None]
+    ends = np.minimum(starts + widths, len(counts))
+    sums = np.r_[0, np.cumsum(counts)]
+    gains = rows * (sums[ends] - sums[starts] - rows / 2) / ((ends - starts) * sigma**2)
+    if penalties is not None:
+        gains -= np.maximum(penalties[starts], penalties[ends - 1])
+    start, width = np.unravel_index(gains.argmax(), gains.shape)
+    return slice(int(start), int(ends[start, width])), float(gains[start, width])
+
+
+def with_neighbours(is_clear: Booleans, counts: Floats, spread: Spread) -> Booleans:
+    """The clear counts, and the likely ones that continue them."""
+    is_likely = is_clear | (counts > spread.bar(2))
+    runs = np.cumsum(~is_likely)
+    has_clear = np.bincount(runs, is_clear) > 0
+    return np.asarray(is_likely & has_clear[runs])
+
+
+def noise_share(counts: Floats, sigma: float) -> float:
+    """How much of the counts' unevenness noise explains (James and Stein)."""
+    uneven = counts - counts.mean()
+    return float(np.clip((len(counts) - 3) * sigma**2 / max(uneven @ uneven, 1e-9), 0, 1))
+
+
+def evened(counts: Floats, sigma: float) -> Floats:
+    """Counts that are all believed to hold rows, less the unevenness that noise explains."""
+    mean = max(float(counts.mean()), 0.0)
+    return np.maximum(counts + (mean - counts) * noise_share(counts, sigma), mean / 8)
