@@ -50,13 +50,3 @@ def hostile():
     labels = ["<script>alert(1)</script>", "=1+1", '" onload="x', "{{ 7 * 191 }}", "東京", "عمّان"]
     names = ["<img src=x>", "</title></svg><script>", "年齢"]
     return dict.fromkeys(names, labels * 400)
-
-
-@pytest.fixture
-def one_thread():
-    """scikit-learn's threads crawl on a busy machine."""
-    import sklearn.ensemble  # noqa: F401  (its thread pool must exist to be limited)
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
-        yield

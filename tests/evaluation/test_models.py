@@ -8,8 +8,6 @@ from scipy.spatial.distance import cdist
 import hushtable as ht
 from hushtable.demo import residents
 
-pytestmark = pytest.mark.usefixtures("one_thread")
-
 
 def signal(seed, sign=1):
     """`label` is `group` but for a fifth of rows, and `amount` has an R² of 0.8 on it."""

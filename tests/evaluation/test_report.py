@@ -81,9 +81,9 @@ def test_noisy_columns_are_flagged_and_clear_ones_are_not(page):
     )
     schema = {"coarse": ht.Categorical([0, 1]), "fine": ht.Categorical(list(range(200)))}
     text = page(fit(table, 1.0, "independent", schema=schema).report).text
-    assert "fine: the noise" in text
-    assert "coarse: the" not in text
-    assert "1 of the 1 pairs of columns were not measured" in text
+    assert "fine: single cells" in text
+    assert "coarse: " not in text
+    assert "never measured together: 1 of 1." in text
 
 
 def test_a_model_that_departs_from_its_counts_is_flagged(model, page):
@@ -164,3 +164,8 @@ def test_the_worst_of_many_labels_keeps_its_bar():
     bars = charts.distribution(axis, synthetic, real, 0 * real).bars
     assert [bar.name for bar in bars[-2:]] == ["l33", "(29 more)"]
     assert sum(bar.reference for bar in bars) == pytest.approx(1)
+
+
+def test_strong_links_join_neighbours():
+    strengths = {(0, 3): 0.9, (3, 4): 0.8, (4, 5): 0.2, (0, 2): 0.7}
+    assert "".join(charts.arcs("abcdef", strengths).names) in ("cadefb", "fedacb")

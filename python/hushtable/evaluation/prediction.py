@@ -49,10 +49,13 @@ def predict(
 
     split = round(len(real) * _TEST_SHARE) if holdout is None else 0
     test = examples(real, 0, split) if holdout is None else examples(holdout)
-    on_synthetic, on_real = (
-        _score(training, test, is_number, are_labels.tolist())
-        for training in (examples(synthetic), examples(real, split))
-    )
+    require_learner()
+    # The learner's threads spin while they wait, which on a busy machine is many times slower.
+    with require("threadpoolctl", "report", "scoring a target").threadpool_limits(1):
+        on_synthetic, on_real = (
+            _score(training, test, is_number, are_labels.tolist())
+            for training in (examples(synthetic), examples(real, split))
+        )
     # Independent columns teach nothing, so their best is a guess. A trained model only adds luck.
     guess = None if on_real is None else 0.0 if is_number else 0.5
     metric: Literal["AUC", "R²"] = "R²" if is_number else "AUC"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -115,16 +116,16 @@ class Arcs(NamedTuple):
 
 def arcs(names: Sequence[str], strengths: Mapping[Marginal, float]) -> Arcs:
     """Columns in an order that keeps strong links short. Unlinked ones come last."""
-    partners: dict[int, list[int]] = {}
+    chains = {column: [column] for column in range(len(names))}
     for first, second in sorted(strengths, key=lambda pair: -strengths[pair]):
-        partners.setdefault(first, []).append(second)
-        partners.setdefault(second, []).append(first)
-    places: dict[int, int] = {}
-    waiting = [*partners, *range(len(names))][::-1]
-    while waiting:
-        if (column := waiting.pop()) not in places:
-            places[column] = len(places)
-            waiting += partners.get(column, [])[::-1]
+        upper, lower = chains[first], chains[second]
+        if upper is not lower:
+            # Each chain turns its linked column towards the join.
+            upper = upper if 2 * upper.index(first) >= len(upper) - 1 else upper[::-1]
+            joined = upper + (lower if 2 * lower.index(second) < len(lower) else lower[::-1])
+            chains |= dict.fromkeys(joined, joined)
+    longest_first = sorted({c[0]: c for c in chains.values()}.values(), key=lambda c: -len(c))
+    places = {column: place for place, column in enumerate(chain(*longest_first))}
     links = [
         (min(places[a], places[b]), max(places[a], places[b]), strength)
         for (a, b), strength in strengths.items()

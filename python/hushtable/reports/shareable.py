@@ -25,6 +25,7 @@ _MOST_TABLE_NOISE = 0.2
 _MOST_MISFIT = 0.05
 _MOST_PAIRS = 2_000
 _LINKS_PER_COLUMN = 2
+_LEAST_STRENGTH = 0.01
 
 
 @dataclass
@@ -39,7 +40,7 @@ class Fit:
     def doubts(self) -> Iterator[str]:
         if self.noise > (_MOST_COLUMN_NOISE if len(self.names) == 1 else _MOST_TABLE_NOISE):
             share = f"about {self.noise:.0%} of" if self.noise < 1 else "more than all"
-            yield f"the noise in its counts amounts to {share} the rows"
+            yield f"single cells are unreliable, as their noise adds up to {share} the rows"
         if self.gap is not None and self.gap > 1.5 * self.noise + _MOST_MISFIT:
             yield f"the model is {self.gap:.0%} away from its counts, more than noise explains"
 
@@ -171,5 +172,6 @@ def _strongest(part: Part, pairs: list[tuple[int, int]]) -> dict[Marginal, float
     for pair in pairs:
         if (shares := _shares(part, pair)) is not None:
             strengths[pair] = cramers_v(shares.reshape(part.codecs[pair[0]].size, -1)) or 0.0
-    kept = sorted(strengths, key=lambda pair: -strengths[pair])
+    clear = (pair for pair in strengths if strengths[pair] > _LEAST_STRENGTH)
+    kept = sorted(clear, key=lambda pair: -strengths[pair])
     return {pair: strengths[pair] for pair in kept[: _LINKS_PER_COLUMN * len(part.fields)]}
