@@ -60,7 +60,8 @@ else:
         "model.model": "Model",
         "model.pooling": "combine",
         "receipt": "Receipt",
-        "schema": "Boolean Categorical Datetime FixedBy Forbidden Identifier Integer Ordered Range Real Schema Text",
+        "schema": "Boolean Categorical Datetime FixedBy Forbidden Identifier Integer Ordered "
+        "Range Real Schema Text",
     }
 
     def __getattr__(name: str) -> object:
