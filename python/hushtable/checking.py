@@ -1,6 +1,6 @@
 """An exact account of how a table is read. It bypasses the curator, so it is NOT private."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -50,12 +50,9 @@ class _Account:
         for form, cell in sorted(self.examples.items()):
             example = f", such as {cell.text[0].as_py()[:60]!r}" * (form != Form.BLANK)
             if form in (Form.DECIMAL, Form.DATE):
-                convention = 1 if (second > first if choice is None else choice) else 0
-                scale = (
-                    Scale("datetime", 1, convention)
-                    if form == Form.DATE
-                    else Scale("real", 0, convention)
-                )
+                is_second = second > first if choice is None else choice
+                kind: Literal["datetime", "real"] = "datetime" if form == Form.DATE else "real"
+                scale = Scale(kind, int(form == Form.DATE), 1 if is_second else 0)
                 example += f", read as {scale.shown(scale.read(cell))[0]}"
             lines.append(f"  {self.forms[form]:>12,} {_FORMS[form]}{example}")
         if choice is None and self.ambiguous and bool(first) == bool(second):

@@ -22,7 +22,7 @@ def bins_for(draft: Draft, rows: float, sigma: float) -> tuple[Bins, Floats, Flo
         shape = shape.tapered(scale)
         # A piece that looked flat still needs several bins to show links with other columns.
         size = max(shape.mass.sum() / wanted, 4 * sigma)
-        shape = shape.cut(shape.even_cuts(scale, np.round(shape.mass / size)))
+        shape = shape.cut(shape.even_cuts(scale, np.round(shape.mass / size).astype(np.int64)))
     shape = shape.cut(cuts)
     if is_measured and np.count_nonzero(shape.mass) > wanted * 1.25:
         firsts = _grouped(shape, ~shape.wide(scale), np.isin(shape.edges, cuts), wanted, sigma)
@@ -53,6 +53,25 @@ def _grouped(
             filled, is_closed = 0.0, bool(is_spike[piece])
         filled += own
     return firsts
+
+
+def with_tail(draft: Draft, bins: Bins, end: int, rows: float) -> Bins | None:
+    """With one more bin for `rows` that turned up past the first (0) or last (-1) edge. It goes on
+    at half the density of the bin before it. None if the bounds leave no room."""
+    edges, weights, scale = np.array(bins.edges), np.array(bins.weights), bins.scale
+    edge, inner_rows = edges[end], np.add.reduceat(weights, bins.firsts)[end]
+    width = min(2 * rows / inner_rows * np.diff(bins.borders)[end], edges[-1] - edges[0])
+    width = np.ceil(width) if scale.step else width
+    new = float(np.clip(edge + width if end else edge - width, *draft.bounds))
+    if not scale.is_date:
+        # Nothing suggests that the values change sign.
+        new = min(new, 0) if end and edge < 0 else max(new, 0) if not end and edge >= 0 else new
+    if new == edge:
+        return None
+    if end:
+        firsts = np.r_[bins.firsts, len(weights)]
+        return Bins.of(scale, np.r_[edges, new], np.r_[weights, rows], firsts)
+    return Bins.of(scale, np.r_[new, edges], np.r_[rows, weights], np.r_[0, np.add(bins.firsts, 1)])
 
 
 def _guess(draft: Draft) -> Shape:

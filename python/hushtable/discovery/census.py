@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from hushtable.arrays import Floats
 from hushtable.curator import Curator
-from hushtable.discovery.binning import bins_for
+from hushtable.discovery.binning import bins_for, with_tail
 from hushtable.discovery.notes import notes_on
 from hushtable.discovery.survey import Draft, Survey
 from hushtable.encoding.cells import Form
@@ -20,6 +20,7 @@ CENSUS_SHARE = 0.05
 _RECOUNT_PRICE = 0.15
 _MOST_RECOUNT_SHARE = 0.04
 _DOUBTFUL_Z, _CLEAR_Z = 2.0, 4.0
+_MOST_TAIL = 0.25  # more rows than this past an end mean that the survey missed the values
 _EXTRAS = len(Extra)
 
 
@@ -50,9 +51,10 @@ def take_census(
         spread = _spread(known, curator)
         if survey.curator is curator:
             known = known.averaged(surveyed[draft])
+        codec, known = _with_tails(draft, codecs[draft], known, spread, rows)
         counts, extras = known.counts[:-_EXTRAS], known.counts[-_EXTRAS:]
         extras = extras * (extras > spread.bar(_CLEAR_Z))
-        codec = _settled(draft, codecs[draft], counts, extras, spread)
+        codec = _settled(draft, codec, counts, extras, spread)
         measurements.append(_by_code(len(fields), codec, known, extras))
         fields.append(Field(draft.name, _described(draft, codec), codec, draft.role))
         survey.notes += notes_on(draft, fields[-1], (extras / rows).clip(0, 1))
@@ -119,6 +121,25 @@ def _public_missing(draft: Draft) -> bool | None:
     return False if declared is None and not draft.storage.nullable else declared
 
 
+def _with_tails(
+    draft: Draft, codec: Codec, known: Measurement, spread: Spread, rows: float
+) -> tuple[Codec, Measurement]:
+    """Give the rows past each end a bin of their own, rather than clamp a tail that was too thin
+    for the survey to see. Their class becomes that bin's."""
+    for extra, end in ((Extra.BELOW, 0), (Extra.ABOVE, -1)):
+        place = codec.other_class + extra
+        is_tail = spread.bar(_CLEAR_Z) < known.counts[place] < _MOST_TAIL * rows
+        if not (is_tail and codec.bins and draft.shape and draft.shape.is_measured):
+            continue
+        if bins := with_tail(draft, codec.bins, end, known.counts[place]):
+            order = np.insert(np.arange(codec.classes), codec.bin_count if end else 0, place)
+            counts = known.counts[order]
+            counts[place + 1] = 0
+            known = Measurement((), counts, known.precision[order])
+            codec = Codec(bins, codec.labels)
+    return codec, known
+
+
 def _settled(draft: Draft, codec: Codec, counts: Floats, extras: Floats, spread: Spread) -> Codec:
     """The codec with a placeholder and a code for missing, where those are declared or common."""
     has_unlisted, has_blank = bool(extras[Extra.UNLISTED]), bool(extras[Extra.BLANK])
@@ -150,7 +171,7 @@ def _by_code(column: int, codec: Codec, known: Measurement, extras: Floats) -> M
         np.bincount(codes, values[-codec.classes :][is_used], codec.size)
         for values in (known.counts, known.variance)
     )
-    return Measurement.of((column,), counts, np.sqrt(variances))
+    return Measurement.of((column,), counts.astype(float), np.sqrt(variances))
 
 
 def _described(draft: Draft, codec: Codec) -> Column:

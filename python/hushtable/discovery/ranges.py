@@ -23,7 +23,9 @@ _TAIL_Z = (3.0, 3.2, 3.4, 3.8)
 _GAP_Z = 3.5
 _HINT_Z = 1.5
 _ENOUGH_FOUND = 0.8
-_LEAST_GAIN = 3.0
+_NEGLIGIBLE = 0.02
+_MOST_WINDOWS = 3
+_LEAST_GAIN = 3.0  # in log-likelihood, for a window of rows
 _YEAR = 365.25 * DAY
 
 
@@ -79,17 +81,20 @@ def _locate(draft: Draft, edges: Floats, counts: Floats, spread: Spread, rows: f
     is_clear |= (counts > spread.bar(2)) & (threes > spread.bar(_RANGE_Z) * 3**0.5)
     is_point = edges[1:] <= draft.scale.after(edges[:-1])
     mass = counts * _bridged(with_neighbours(is_clear, counts, spread), is_point, counts, spread)
-    lost, rest = present - mass.sum(), np.flatnonzero(mass == 0)
-    is_found = lost < max((1 - _ENOUGH_FOUND) * present, spread.bar(3)) or not len(rest)
-    if not is_found:
+    is_plain = present - mass.sum() < max((1 - _ENOUGH_FOUND) * present, spread.bar(3))
+    gain = 0.0
+    for _ in range(_MOST_WINDOWS):
+        lost, rest = present - mass.sum(), np.flatnonzero(mass == 0)
+        if lost < max(_NEGLIGIBLE * present, spread.bar(3)) or not len(rest):
+            break
         oddness = _oddness(draft.scale, edges, mass)[rest]
-        window, gain = likeliest_window(counts[rest], lost, spread.sigma, oddness - oddness.min())
-        if gain > _LEAST_GAIN:
-            mass[rest[window]] = evened(counts[rest[window]], spread.sigma)
-        is_found = gain > 5 * _LEAST_GAIN
+        window, own = likeliest_window(counts[rest], lost, spread.sigma, oddness - oddness.min())
+        if own < _LEAST_GAIN:
+            break
+        mass[rest[window]], gain = evened(counts[rest[window]], spread.sigma), max(gain, own)
     if mass.any():
         draft.shape = Shape.measured(edges, mass, spread.sigma)
-    return bool(is_found)
+    return bool(is_plain or gain > 5 * _LEAST_GAIN)
 
 
 def _bridged(is_kept: Booleans, is_point: Booleans, counts: Floats, spread: Spread) -> Booleans:
@@ -111,11 +116,12 @@ def _oddness(scale: Scale, edges: Floats, mass: Floats) -> Floats:
     positive numbers and recent dates."""
     if len(found := np.flatnonzero(mass * (edges[:-1] != 0))):
         distances = np.abs(np.arange(len(mass))[:, None] - found).min(axis=1)
-        return np.asarray(2.5 * np.log(np.maximum(distances, 1)))
+        # One more power of two is a far bolder claim than one more year.
+        return np.asarray((0.5 if scale.is_date else 2.5) * np.log(np.maximum(distances, 1)))
     middles = scale.values(edges[:-1] / 2 + edges[1:] / 2)
     if scale.is_date:
         return np.log1p((middles / _YEAR - 30) ** 2 / 40**2)
-    return np.abs(np.log2(np.abs(middles) + 1e-300) - 6) / 8 + 2 * (middles < 0)
+    return np.asarray(np.abs(np.log2(np.abs(middles) + 1e-300) - 6) / 8 + 2 * (middles < 0))
 
 
 def _find_tails(

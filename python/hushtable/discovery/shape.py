@@ -61,11 +61,11 @@ class Shape:
         doubt = np.where(shares < 1, self.mass[parents] ** 2, 0)
         return Shape(edges, self.mass[parents] * shares, self.variance[parents] + doubt)
 
-    def even_cuts(self, scale: Scale, parts: Floats) -> Floats:
+    def even_cuts(self, scale: Scale, parts: Integers) -> Floats:
         """The edges that split each piece into this many equal parts."""
         cuts = [self.edges]
         for piece in np.flatnonzero(parts > 1):
-            inner = np.linspace(*self.edges[piece : piece + 2], int(parts[piece]) + 1)
+            inner = np.linspace(self.edges[piece], self.edges[piece + 1], parts[piece] + 1)
             cuts.append(np.floor(inner) if scale.step else inner)
         return np.concatenate(cuts)
 
@@ -79,7 +79,9 @@ class Shape:
             widths = np.diff(self.edges)
             parts = np.where(widths <= np.where(strength > 30, 32, 16), widths, parts)
         parts[strength < 3] = 1
-        cuts = np.concatenate([self.even_cuts(scale, parts), spikes, scale.after(spikes)])
+        cuts = np.concatenate(
+            [self.even_cuts(scale, parts.astype(np.int64)), spikes, scale.after(spikes)]
+        )
         return np.unique(cuts.clip(self.edges[0], self.edges[-1]))
 
     def refined(self, edges: Floats, counts: Floats, spread: Spread, spikes: Floats) -> "Shape":

@@ -1,6 +1,5 @@
 """What discovery knows so far, and what each of its questions may cost."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -85,7 +84,7 @@ class Draft:
         """The lowest and highest tick within `bounds`."""
         assert self.scale is not None
         start, end = self.bounds
-        return start, min(end - bool(self.scale.step), math.nextafter(end, -math.inf))
+        return start, self.scale.before(end)
 
     def histogram(self, edges: Floats) -> Histogram:
         assert self.scale is not None

@@ -50,20 +50,22 @@ def _vote(survey: Survey, drafts: list[Draft]) -> None:
             draft.noise = spread.sigma
             if draft in untyped:
                 draft.forms = clear.sum(axis=1)
-                draft.column = _elect(draft.forms)
+                draft.column = _elect(draft.forms, draft.storage.kind == "text")
             uncounted = survey.total.rows - clear.sum()
             if not clear.any() or uncounted > max((1 - _QUORUM) * survey.total.rows, spread.bar(2)):
                 voters.append(draft)
 
 
-def _elect(forms: Floats) -> Column:
+def _elect(forms: Floats, stays_text: bool) -> Column:
     numbers, dates = forms[Form.INTEGER] + forms[Form.DECIMAL], forms[Form.DATE]
     if dates > max(numbers, forms[Form.CODE]):
         return Datetime()
     # Among codes, 7 is one more code. Among words, it is a number and the words are its markers.
     if numbers > forms[Form.PROSE] and not forms[Form.CODE]:
         return Real() if forms[Form.DECIMAL] else Integer()
-    return Boolean() if forms[Form.BOOLEAN] and not forms[Form.INTEGER :].any() else Categorical()
+    # As labels, true and false keep their spelling.
+    is_boolean = forms[Form.BOOLEAN] and not forms[Form.INTEGER :].any() and not stays_text
+    return Boolean() if is_boolean else Categorical()
 
 
 def _find_identifiers(survey: Survey, drafts: list[Draft]) -> None:

@@ -24,7 +24,7 @@ class Forms:
     def classify(self, cells: Cells) -> Integers:
         forms, spellings, _ = cells.parsed
         is_spelled = (forms == Form.DECIMAL) | (forms == Form.DATE)
-        return forms.astype(np.int64) * len(Spelling) + spellings * is_spelled
+        return np.asarray(forms * len(Spelling) + spellings * is_spelled, np.int64)
 
     @staticmethod
     def table(counts: Floats) -> Floats:

@@ -88,7 +88,8 @@ class Bins(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         lows = edges[used[np.searchsorted(bins[used], order)]]
         ends = edges[used[np.searchsorted(bins[used], order, "right") - 1] + 1]
         is_whole = bool(self.scale.step)
-        highs = np.where(ends <= self.scale.after(lows), lows, ends - is_whole)
+        highs = self.scale.before(ends)
+        highs = highs if is_whole else np.where(highs == lows, lows, ends)
         return [
             low if low == high else pd.Interval(low, high, "both" if is_whole else "left")
             for low, high in zip(self.scale.shown(lows), self.scale.shown(highs), strict=True)

@@ -14,6 +14,15 @@ from hushtable.storage import TICKS_PER_SECOND, is_text
 
 Bytes = NDArray[np.uint8]
 
+# Typographic spaces, minus and apostrophe; then a currency or percent sign before or after.
+_DRESS = (
+    ("[\u00a0\u2009\u202f]", " "),
+    ("\u2212", "-"),
+    ("\u2019", "'"),
+    (r"^(-?)\p{Sc} ?(-?\d[\d.,' ]*)$", r"\1\2"),
+    (r"^(-?\d[\d.,' ]*?) ?[\p{Sc}%]$", r"\1"),
+)
+
 
 # Both are described in src/cells/mod.rs, and share its order.
 class Form(IntEnum):
@@ -77,7 +86,7 @@ class Cells:
     def parsed(self) -> Parsed:
         if self._parsed is None:
             if is_text(self.values.type):
-                forms, spellings, readings = _core.parse_cells(*_buffers(self.text))
+                forms, spellings, readings = _core.parse_cells(*_buffers(_plain(self.text)))
                 self._parsed = Parsed(forms, spellings, readings.reshape(-1, 2))
             else:
                 self._parsed = _parse_typed(self.values)
@@ -115,6 +124,16 @@ def keys_of(cells: Cells) -> pa.Array:
 def folded(text: pa.Array) -> pa.Array:
     """Text without the differences of letter case and spacing that people make by accident."""
     return pc.replace_substring_regex(pc.utf8_lower(text), r"\s+", " ")
+
+
+def _plain(text: pa.Array) -> pa.Array:
+    """Without the dress that spreadsheets give a number."""
+    data = _buffers(text)[1]
+    if data.max(initial=0) < 128 and ord("$") not in data and ord("%") not in data:
+        return text
+    for pattern, plain in _DRESS:
+        text = pc.replace_substring_regex(text, pattern, plain)
+    return text
 
 
 def _buffers(text: pa.Array) -> tuple[Integers, Bytes]:

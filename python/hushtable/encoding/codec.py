@@ -168,7 +168,8 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
 
 def _spelled(label: Label) -> str:
     """As Arrow spells it, which is how a typed cell's text reads."""
-    return label if isinstance(label, str) else str(pa.scalar(label).cast(pa.string()).as_py())
+    is_plain = type(label) in (str, int)
+    return str(label if is_plain else pa.scalar(label).cast(pa.string()).as_py())
 
 
 def _labelled(codes: Codes, mask: Any, words: list[Label]) -> pa.Array:

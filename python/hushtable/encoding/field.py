@@ -31,15 +31,13 @@ def described(column: Column, codec: Codec) -> Column:
     if not isinstance(column, Numeric) or codec.bins is None:
         return column
     scale, edges = codec.bins.scale, codec.bins.edges
-    last = edges[-1] - 1 if scale.step else np.nextafter(edges[-1], -np.inf)
+    last = scale.before(edges[-1])
     low, high = scale.shown(np.array([edges[0], last]))
     if isinstance(column, Datetime):
         grains = {step: grain for grain, step in GRAIN_SECONDS.items()}
         column = replace(column, grain=grains[scale.step])
     elif isinstance(column, Real) and scale.step:
         column = replace(column, decimals=DECIMAL_STEPS.index(scale.step))
-    low, high = (
-        (low if column.low is None else column.low),
-        (high if column.high is None else column.high),
-    )
+    low = low if column.low is None else column.low
+    high = high if column.high is None else column.high
     return replace(column, low=low, high=high, markers=tuple(map(str, codec.labels)) or None)

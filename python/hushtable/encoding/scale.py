@@ -24,8 +24,8 @@ STEPS: dict[str, tuple[float, ...]] = {
     "real": (*DECIMAL_STEPS, 0),
     "datetime": tuple(GRAIN_SECONDS.values()),
 }
-# From year 1 to 9999, less a day at each end for time zones.
-_FIRST_SECOND, _LAST_SECOND = -62_135_510_400.0, 253_402_214_399.0
+# From year 1 to 9999.
+_FIRST_SECOND, _LAST_SECOND = -62_135_596_800.0, 253_402_300_799.0
 
 
 class Scale(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -46,7 +46,8 @@ class Scale(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     def limits(self) -> tuple[float, float]:
         """The lowest and highest tick that can be written."""
         if self.is_date:
-            return self.tick(_FIRST_SECOND), self.tick(_LAST_SECOND)
+            margin = DAY if self.zone else 0  # so that UTC is within those years too
+            return self.tick(_FIRST_SECOND + margin), self.tick(_LAST_SECOND - margin)
         return (-(2.0**62), 2.0**62) if self.step else (-1e300, 1e300)
 
     def exceeds(self, ticks: Floats) -> Booleans:
@@ -62,7 +63,8 @@ class Scale(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         if not self.step:
             return values + 0.0  # which makes -0.0 and 0.0 one value
         if self.step < 1:
-            return np.round(values.clip(-1e290, 1e290) * round(1 / self.step)) + 0.0
+            scaled: Floats = values.clip(-1e290, 1e290) * round(1 / self.step)
+            return np.rint(scaled) + 0.0
         return (np.floor(values / self.step) if self.is_date else np.round(values)) + 0.0
 
     def tick(self, value: float) -> float:
@@ -75,6 +77,10 @@ class Scale(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     def after(self, ticks: Any) -> Any:
         """The next tick."""
         return np.maximum(ticks + bool(self.step), np.nextafter(ticks, np.inf))
+
+    def before(self, ticks: Any) -> Any:
+        """The previous tick."""
+        return -self.after(-ticks) + 0.0
 
     def number(self, value: object) -> float:
         """A value that a user wrote, as a number or as seconds on this scale's clock."""

@@ -2,6 +2,9 @@
 
 import math
 
+import numpy as np
+
+from hushtable.encoding.field import Field
 from hushtable.encoding.selection import Selection
 from hushtable.model.part import Part
 from hushtable.model.release import Release
@@ -63,11 +66,25 @@ def _check_part(part: Part) -> None:
         all(f and 0 <= min(f) <= max(f) < len(sizes) for f in blend.families),
         "the structure is impossible",
     )
-    ensure(all((m.precision >= 0).all() for m in part.measurements), "a variance is negative")
+    for measurement in part.measurements:
+        precision, merges = measurement.precision, measurement.merges or ()
+        ensure(((precision == 0) | (precision > 1e-300)).all(), "a variance is impossible")
+        ensure(all(np.bincount(merge).all() for merge in merges), "a merged code is empty")
+    ensure(len(set(part.names)) == len(part.names), "column names repeat")
+    for field in part.fields:
+        _check_field(field)
     for rule in part.rules:
         ensure(set(rule.columns) <= set(part.names), "a rule names an unknown column")
         for name, condition in rule.when.items() if isinstance(rule, Forbidden) else ():
             Selection.of(part.codecs[part.names.index(name)], condition)
+
+
+def _check_field(field: Field) -> None:
+    codec = field.codec
+    ensure(len(set(codec.labels)) == len(codec.labels), "a label is listed twice")
+    ensure(not isinstance(field.column, Identifier), "a key is modelled")
+    kind = type(field.column).__name__.lower()
+    ensure(not codec.bins or codec.bins.scale.kind == kind, "a column's bins are not of its type")
 
 
 def _check_link(part: Part, parent: Part) -> None:

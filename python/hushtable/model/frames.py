@@ -1,7 +1,7 @@
 """Codes and measurements, labelled for people."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,14 @@ from hushtable.model.part import Part
 
 def index_of(levels: Sequence[Sequence[Any]], names: Sequence[Any]) -> "pd.Index[Any]":
     """Every combination of the levels, in the order of a flat table."""
-    indexes = [
+    indexes: list[Any] = [
         pd.Index(level, name=name, tupleize_cols=False)
         for level, name in zip(levels, names, strict=True)
     ]
     if len(indexes) == 1:
-        return indexes[0]
+        return cast("pd.Index[Any]", indexes[0])
     codes = np.indices([len(level) for level in levels]).reshape(len(levels), -1)
-    return pd.MultiIndex(indexes, list(codes), names=names)
+    return pd.MultiIndex(indexes, list(codes), names=list(names), verify_integrity=False)
 
 
 def measurement_frame(part: Part, measurement: Measurement) -> pd.DataFrame:

@@ -81,7 +81,7 @@ class Release:
         is_balanced: bool = True,
         most_rows: int | None = None,
     ) -> list[Sample]:
-        """Some people and their descendants. `conditions` are by part; `most_rows` cuts children."""
+        """Some people and their descendants. `conditions` are by part; `most_rows` caps rows."""
         samples: list[Sample] = []
         for index, part in enumerate(self.parts):
             sample, fixed = Sample(people, []), {}

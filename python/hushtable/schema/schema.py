@@ -25,6 +25,9 @@ class SchemaFile(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
 class Schema(Mapping[str, Column]):
     """Columns by name. `constant` lists those that are the same in all of a person's rows."""
 
+    rules: tuple[Rule, ...]
+    constant: tuple[str, ...]
+
     def __init__(
         self,
         columns: Mapping[Any, Any] | None = None,

@@ -1,0 +1,25 @@
+import warnings
+
+import pytest
+
+import hushtable as ht
+from hushtable.demo import residents
+
+
+@pytest.fixture(autouse=True)
+def only_quality_warnings():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        warnings.simplefilter("ignore", ht.QualityWarning)
+        yield
+
+
+@pytest.fixture(scope="session")
+def model():
+    return ht.fit(residents(), 2, method="mst", insecure_seed=1)
+
+
+@pytest.fixture(scope="session")
+def many(model):
+    """So many of the model's rows that filtering them is a reference for its exact answers."""
+    return model.sample(600_000, seed=1)
