@@ -24,6 +24,18 @@ impl Measurement {
         ensure(is_shaped && is_whole, "the measurement has the wrong shape")
     }
 
+    /// As if each count had a further variance of `temper` times itself. This stops a few large
+    /// cells from ruling the loss, which slows the optimiser and wastes a limited model's freedom.
+    pub fn tempered(&self, temper: f64) -> Self {
+        let eased = |(precision, count): (&f64, &f64)| {
+            precision / (1.0 + temper * count.max(0.0) * precision)
+        };
+        Self {
+            precision: self.precision.iter().zip(&self.counts).map(eased).collect(),
+            ..self.clone()
+        }
+    }
+
     /// Adds to `known`, averaging by precision with an earlier measurement of the same table.
     /// Returns whether the table is new.
     pub fn merge_into(self, known: &mut Vec<Self>) -> bool {

@@ -64,9 +64,10 @@ fn descent(history: &VecDeque<Pair>, slope: &Slope) -> Vec<f32> {
 }
 
 /// Lowers `objective` from `point` with at most `evaluations` calls after the first, or until ten
-/// steps together gain less than `tolerance`.
+/// steps together gain less than `tolerance`. The objective may move the point to a better one
+/// where its smooth part is the same.
 #[multiversion(targets("x86_64+avx2+fma"))]
-pub fn minimise<F: FnMut(&[f64], &mut Slope) -> f64>(
+pub fn minimise<F: FnMut(&mut [f64], &mut Slope) -> f64>(
     point: &mut Vec<f64>,
     mut evaluations: usize,
     tolerance: f64,
@@ -90,7 +91,7 @@ pub fn minimise<F: FnMut(&[f64], &mut Slope) -> f64>(
                 .iter_mut()
                 .zip(point.iter().zip(&moved))
                 .for_each(|(trial, (from, &by))| *trial = from + f64::from(by));
-            let reached = objective(&trial, &mut trial_slope);
+            let reached = objective(&mut trial, &mut trial_slope);
             if reached <= loss + 1e-4 * promised {
                 accepted = Some(reached);
             } else {

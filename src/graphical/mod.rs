@@ -6,25 +6,24 @@
 
 mod junction;
 mod lbfgs;
+mod objective;
 mod tree;
 
-use multiversion::multiversion;
 use rayon::prelude::*;
 
 use crate::codes::Codes;
 use crate::count::count;
 use crate::elimination::Graph;
 use crate::error::{Error, Result};
-use crate::math::sum_pairs;
 use crate::measurement::Measurement;
 use crate::network::{Network, chain};
 use crate::pool;
 use crate::table::{Alignment, MAX_CELLS, checked_cells, is_subset, project, volume};
 use junction::{junction_tree, total_cells};
-use lbfgs::{Slope, minimise};
-use tree::{Tree, calibrate, covary, longest_last};
+use lbfgs::minimise;
+use objective::{Objective, evaluate, regauge};
+use tree::{Tree, calibrate, longest_last};
 
-const DEGREES_OF_FREEDOM: f64 = 2.0;
 /// In units of log-likelihood, so it means the same at any noise scale.
 const TOLERANCE: f64 = 0.02;
 
@@ -113,11 +112,14 @@ impl Graphical {
     }
 
     /// Refits for a table of `total` rows, starting from the last fit.
-    pub fn fit(&mut self, total: f64, evaluations: usize) -> Result<()> {
+    pub fn fit(&mut self, total: f64, evaluations: usize, temper: f64) -> Result<()> {
         let mut tree = self.take_tree()?;
-        let Self { measurements, scales, potentials, .. } = self;
+        let Self { measurements, scales, potentials, sizes, .. } = self;
+        let measurements: Vec<_> = measurements.iter().map(|m| m.tempered(temper)).collect();
+        let mut objective = Objective::new(&tree, &measurements, scales, sizes, total);
         minimise(potentials, evaluations, TOLERANCE, |potentials, slope| {
-            objective(&mut tree, measurements, scales, total, potentials, slope)
+            regauge(&mut objective, potentials);
+            evaluate(&objective, &mut tree, potentials, slope)
         });
         calibrate(&mut tree, potentials);
         self.tree = Some(tree);
@@ -183,72 +185,12 @@ impl Graphical {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn objective(
-    tree: &mut Tree,
-    measurements: &[Measurement],
-    scales: &[f64],
-    total: f64,
-    potentials: &[f64],
-    slope: &mut Slope,
-) -> f64 {
-    calibrate(tree, potentials);
-    tree.nodes.iter_mut().for_each(|node| node.effect.fill(0.0));
-    let mut loss = 0.0;
-    for (measurement, &node) in measurements.iter().zip(&tree.measured) {
-        let node = &mut tree.nodes[node];
-        let cells = node.belief.iter().zip(&measurement.counts);
-        node.effect
-            .iter_mut()
-            .zip(cells)
-            .for_each(|(residual, (share, count))| *residual = total * share - count);
-        loss += sum_pairs(&node.effect, &measurement.precision, |residual, precision| {
-            0.5 * residual * residual * precision
-        });
-        node.effect
-            .iter_mut()
-            .zip(&measurement.precision)
-            .for_each(|(residual, precision)| *residual *= precision);
-    }
-    covary(tree);
-    let mut start = 0;
-    for ((measurement, &node), scale) in measurements.iter().zip(&tree.measured).zip(scales) {
-        let (length, width) = (measurement.counts.len(), DEGREES_OF_FREEDOM * scale * scale);
-        let (shares, effects) =
-            (&tree.nodes[node].belief[..length], &tree.nodes[node].effect[..length]);
-        let (potentials, counts) = (&potentials[start..][..length], &measurement.counts[..length]);
-        let (gradient, flexibility) =
-            (&mut slope.gradient[start..][..length], &mut slope.flexibility[start..][..length]);
-        let precision = &measurement.precision[..length];
-        for cell in 0..length {
-            let estimate = total * shares[cell];
-            let pull = (DEGREES_OF_FREEDOM + 1.0) / (width + potentials[cell] * potentials[cell]);
-            gradient[cell] = (estimate * effects[cell] + pull * potentials[cell]) as f32;
-            // Where a cell is far from its count, the residual is what bends the loss.
-            let reach = estimate + (counts[cell] - estimate).abs() * 0.5;
-            flexibility[cell] = 1.0 / (estimate * reach * precision[cell] + pull) as f32;
-        }
-        // One logarithm for each 32 factors.
-        let penalty = |chunk: &[f64]| {
-            let mut lanes = [1.0; 4];
-            for four in chunk.chunks(4) {
-                lanes.iter_mut().zip(four).for_each(|(lane, potential)| {
-                    *lane *= 1.0 + potential * potential * (1.0 / width)
-                });
-            }
-            lanes.iter().product::<f64>().ln()
-        };
-        loss += 0.5 * (DEGREES_OF_FREEDOM + 1.0) * potentials.chunks(32).map(penalty).sum::<f64>();
-        start += length;
-    }
-    loss
-}
-
 #[cfg(test)]
 mod tests {
     use rand::rngs::SmallRng;
     use rand::{RngExt, SeedableRng};
 
+    use super::lbfgs::Slope;
     use super::*;
     use crate::table::spread;
 
@@ -274,7 +216,7 @@ mod tests {
                 .unwrap();
         }
         model.potentials.iter_mut().for_each(|potential| *potential = rng.random_range(-2.0..2.0));
-        model.fit(100.0, 0).unwrap();
+        model.fit(100.0, 0, 0.0).unwrap();
         model
     }
 
@@ -317,12 +259,11 @@ mod tests {
     fn the_gradient_matches_finite_differences() {
         let mut model = random_model();
         let (mut tree, length) = (model.take_tree().unwrap(), model.potentials.len());
+        let objective =
+            Objective::new(&tree, &model.measurements, &model.scales, &model.sizes, 100.0);
         let mut evaluate = |point: &[f64]| {
             let mut slope = Slope { gradient: vec![0.0; length], flexibility: vec![0.0; length] };
-            (
-                objective(&mut tree, &model.measurements, &model.scales, 100.0, point, &mut slope),
-                slope.gradient,
-            )
+            (super::evaluate(&objective, &mut tree, point, &mut slope), slope.gradient)
         };
         let (loss, gradient) = evaluate(&model.potentials);
         for index in 0..length {

@@ -10,16 +10,14 @@ use rand::rngs::SmallRng;
 use super::{Network, Node};
 use crate::codes::{Codes, blocks, cells_of};
 use crate::error::Result;
-use crate::math::exp32;
 use crate::table::volume;
 
 const LANES: usize = 8;
 const BLOCK: usize = 128;
 const PART_ROWS: usize = 1 << 15;
-const TILT: f32 = 1.0;
-/// A value that is unlikely for this row stays unlikely, however far behind it is elsewhere.
-const MAX_TILT: f32 = 4.0;
-const MAX_TRACKED_CELLS: f64 = 2e5;
+/// The parents' table counts as this share of all the tables, which keeps draws true to the row.
+const PARENT_WEIGHT: f32 = 0.2;
+const MAX_TRACKED_CELLS: f64 = 5e4;
 
 type Lanes = [f32; LANES];
 
@@ -78,6 +76,13 @@ fn fill_column(
 ) {
     let size = sizes[node.child()];
     let width = size.div_ceil(LANES);
+    let (rate, parent_weight) =
+        (0.25 / (contexts.len() as f32).sqrt(), PARENT_WEIGHT * contexts.len() as f32);
+    let certain: Vec<_> = node
+        .table
+        .chunks_exact(size)
+        .map(|row| row.iter().position(|&share| share >= 1.0))
+        .collect();
     let mut expected = vec![[0.0; LANES]; node.table.len() / size * width];
     for (padded, row) in expected.chunks_exact_mut(width).zip(node.table.chunks_exact(size)) {
         padded
@@ -91,61 +96,84 @@ fn fill_column(
         starts.push(starts[starts.len() - 1] + volume(context, sizes) as usize * width);
     }
     let mut behind: Vec<Lanes> = vec![[0.0; LANES]; starts[contexts.len()]];
-    let (mut cells, mut places) = ([0u32; BLOCK], vec![0u32; BLOCK * contexts.len()]);
-    let (mut tilted, mut masses) = (vec![[0.0; LANES]; width], vec![0.0f32; width]);
+    let (mut parents, mut places) = ([0u32; BLOCK], vec![[0u32; BLOCK]; contexts.len()]);
+    let mut cumulative = vec![[0.0; LANES]; width];
     for block in blocks(0..rows, BLOCK) {
-        for (index, context) in contexts.iter().enumerate() {
-            cells_of(
-                Codes { values: codes, rows },
-                context,
-                sizes,
-                block.clone(),
-                &mut cells[..block.len()],
-            );
-            for (places, cell) in places.chunks_exact_mut(contexts.len()).zip(cells) {
-                places[index] = starts[index] as u32 + cell * width as u32;
-            }
+        let known = Codes { values: codes, rows };
+        cells_of(known, node.parents(), sizes, block.clone(), &mut parents[..block.len()]);
+        for ((context, places), &start) in contexts.iter().zip(&mut places).zip(&starts) {
+            cells_of(known, context, sizes, block.clone(), &mut places[..block.len()]);
+            places.iter_mut().for_each(|place| {
+                *place = (*place).wrapping_mul(width as u32).wrapping_add(start as u32)
+            });
         }
-        for (code, places) in
-            codes[node.child() * rows..][block].iter_mut().zip(places.chunks_exact(contexts.len()))
-        {
-            // The first context is the parents, so its place also finds the row's distribution.
-            let shares = &expected[places[0] as usize..][..width];
-            for (part, shares) in shares.iter().enumerate() {
-                let mut lag = [0.0; LANES];
-                for &place in places {
-                    let behind = &mut behind[place as usize + part];
-                    *behind = std::array::from_fn(|lane| behind[lane] + shares[lane]);
-                    lag = std::array::from_fn(|lane| lag[lane] + behind[lane]);
-                }
-                let own = places.len() as f32;
-                for lane in 0..LANES {
-                    let tilt = (TILT * (lag[lane] - own * shares[lane])).clamp(-MAX_TILT, MAX_TILT);
-                    tilted[part][lane] = shares[lane] * exp32(tilt);
-                }
-                let half: [f32; 4] =
-                    std::array::from_fn(|lane| tilted[part][lane] + tilted[part][lane + 4]);
-                masses[part] = (half[0] + half[2]) + (half[1] + half[3]);
+        for (row, code) in codes[node.child() * rows..][block].iter_mut().enumerate() {
+            let (row, parent) = (row % BLOCK, parents[row] as usize);
+            if let Some(only) = certain[parent] {
+                *code = only as u16;
+                continue;
             }
-            let (part, rest) = pick(&masses, rng.random::<f32>() * masses.iter().sum::<f32>());
-            let (lane, _) = pick(&tilted[part], rest);
-            places.iter().for_each(|&place| behind[place as usize + part][lane] -= 1.0);
+            // Running sums lane by lane, so that only eight totals need adding across lanes.
+            let (shares, mut running) = (&expected[parent * width..][..width], [0.0; LANES]);
+            for (part, (&shares, cumulative)) in shares.iter().zip(&mut cumulative).enumerate() {
+                let mut lag = lanes(behind[places[0][row] as usize + part], shares, |behind, _| {
+                    behind * parent_weight
+                });
+                for places in &places {
+                    let behind = &mut behind[places[row] as usize + part];
+                    let before = *behind;
+                    *behind = lanes(before, shares, |behind, share| behind + share);
+                    lag = lanes(lag, before, |lag, behind| lag + behind);
+                }
+                running = lanes(
+                    running,
+                    lanes(shares, lag, |share, lag| share * tilt(rate * lag)),
+                    |a, b| a + b,
+                );
+                *cumulative = running;
+            }
+            let mut totals = running;
+            (1..LANES).for_each(|lane| totals[lane] += totals[lane - 1]);
+            // Both points are below their totals, so neither lands on a value with no share.
+            let (first, second) =
+                (rng.random::<f32>() * 0.999_999, rng.random::<f32>() * 0.999_999);
+            let lane =
+                totals.iter().filter(|&&total| total <= first * totals[LANES - 1]).count() % LANES;
+            let part = cumulative[..width - 1]
+                .iter()
+                .filter(|sums| sums[lane] <= second * running[lane])
+                .count();
+            for places in &places {
+                // A whole vector is stored, since a later load would stall on a single number.
+                let behind = &mut behind[places[row] as usize + part];
+                *behind = lanes(*behind, ONE_HOT[lane], |behind, drawn| behind - drawn);
+            }
             *code = (part * LANES + lane) as u16;
         }
     }
 }
 
-/// The entry that `point` falls in, and how far into it. Rounding never lands on an empty entry.
-#[inline(always)]
-fn pick(masses: &[f32], point: f32) -> (usize, f32) {
-    let (mut picked, mut before) = ((0, 0.0), 0.0);
-    for (index, &mass) in masses.iter().enumerate() {
-        picked = std::hint::select_unpredictable(
-            (before <= point) & (mass > 0.0),
-            (index, point - before),
-            picked,
-        );
-        before += mass;
+const ONE_HOT: [Lanes; LANES] = {
+    let (mut table, mut lane) = ([[0.0; LANES]; LANES], 0);
+    while lane < LANES {
+        table[lane][lane] = 1.0;
+        lane += 1;
     }
-    picked
+    table
+};
+
+#[inline(always)]
+fn lanes(mut a: Lanes, b: Lanes, combine: impl Fn(f32, f32) -> f32) -> Lanes {
+    for lane in 0..LANES {
+        a[lane] = combine(a[lane], b[lane]);
+    }
+    a
+}
+
+/// About `e^4x`, between 1/39 and 39: a value that is unlikely for this row stays unlikely,
+/// however far behind it is elsewhere.
+#[inline(always)]
+fn tilt(x: f32) -> f32 {
+    let root = (1.0 + x).clamp(0.4, 2.5);
+    (root * root) * (root * root)
 }

@@ -76,8 +76,8 @@ impl Graphical {
         Ok(py.detach(|| self.0.cells_with(&candidates))?)
     }
 
-    fn fit(&mut self, py: Python, total: f64, evaluations: usize) -> PyResult<()> {
-        Ok(py.detach(|| self.0.fit(total, evaluations))?)
+    fn fit(&mut self, py: Python, total: f64, evaluations: usize, temper: f64) -> PyResult<()> {
+        Ok(py.detach(|| self.0.fit(total, evaluations, temper))?)
     }
 
     fn marginals<'py>(

@@ -32,6 +32,11 @@ impl Network {
         self.0.sizes.clone()
     }
 
+    #[getter]
+    fn cells(&self) -> usize {
+        self.0.nodes.iter().map(|node| node.table.len()).sum()
+    }
+
     fn tables<'py>(&self, py: Python<'py>) -> Vec<(Vec<usize>, Floats<'py>)> {
         self.0
             .nodes

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property, partial
+from itertools import zip_longest
 from typing import Any, Literal
 
 import numpy as np
@@ -160,7 +161,7 @@ class Curator:
         if merges is not None:
             tables = list(map(_pooled, tables, merges))
         noisy, spread = self._release(tables, cost, purpose)
-        parts = zip(marginals, noisy, merges or [None] * len(noisy), strict=True)
+        parts = zip_longest(marginals, noisy, merges or ())
         return [
             Measurement.of(columns, counts, spread.sigma, merge) for columns, counts, merge in parts
         ]
@@ -187,10 +188,16 @@ class Curator:
         if weights is not None:
             scores *= np.ceil(weights / weights.max() * levels).astype(np.int64).clip(0, levels)
         left, chosen = np.arange(len(scores)), []
-        for _ in range(picks):
+        for later in reversed(range(picks)):
             place = self._choose(scores[left], levels, cost / picks, "choosing marginals")
             chosen.append(int(left[place]))
-            left = np.delete(left, place)
+            if later:
+                # Marginals that share a pair with this one are mostly wrong for the same reason.
+                columns = set(marginals[chosen[-1]])
+                apart = [
+                    len(columns.intersection(marginals[i])) < min(2, len(columns)) for i in left
+                ]
+                left = left[apart] if any(apart) else left
         return chosen
 
     def select_family(self, families: Sequence[Marginal], score: Dependence, cost: float) -> int:

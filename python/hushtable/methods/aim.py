@@ -1,10 +1,8 @@
 """AIM (McKenna, Mullins, Sheldon and Miklau)."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
@@ -12,8 +10,8 @@ from hushtable.curator import Curator
 from hushtable.discovery.census import CENSUS_SHARE
 from hushtable.methods.estimators import Graphical
 from hushtable.methods.loop import Loop
-from hushtable.methods.task import Method, Task
-from hushtable.methods.workload import Candidates, Workload, weighted
+from hushtable.methods.task import Task
+from hushtable.methods.workload import Candidates, WorkloadMethod
 from hushtable.model.blend import Blend
 from hushtable.options import check_whole
 
@@ -23,21 +21,17 @@ _MOST_ROUNDS = 800
 
 
 @dataclass(frozen=True)
-class AIM(Method):
+class AIM(WorkloadMethod):
     """Adaptive marginals. `rounds` sets the first rounds' cost, by default to 1/(16 × columns) of
     the budget; `max_cells` limits the junction tree."""
 
-    workload: Workload = None
     rounds: int | None = None
     max_cells: int = 500_000
 
     def __post_init__(self) -> None:
-        weighted(self.workload)
+        super().__post_init__()
         check_whole("rounds", self.rounds, 1, 100_000)
         check_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
-
-    def mentions(self) -> Iterable[Any]:
-        return (name for names in weighted(self.workload) for name in names)
 
     def fit(self, curator: Curator, task: Task) -> Blend:
         # The census stands in for the paper's first step, which measures every column.

@@ -1,122 +1,107 @@
-"""The default method: one adaptive loop that feeds two kinds of model, blended by their record."""
+"""The default method. docs/default-method.md explains it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from itertools import compress, pairwise
 
 import numpy as np
 
-from hushtable.arrays import Estimates, Marginal
 from hushtable.curator import Curator
 from hushtable.measurement import Measurement
-from hushtable.methods.estimators import SHRINKING, Graphical, Mixture
+from hushtable.methods.ensemble import Ensemble
 from hushtable.methods.loop import Loop
 from hushtable.methods.merging import Merging
-from hushtable.methods.task import Method, Task
-from hushtable.methods.workload import Candidates, Workload, weighted
+from hushtable.methods.task import Task
+from hushtable.methods.workload import Candidates, WorkloadMethod
 from hushtable.model.blend import Blend
-from hushtable.threads import in_threads
 
-TABLES_PER_COLUMN = 2.4
-MOST_ROUNDS = 40
-SELECT_SHARE = 0.1
-SLACK = 0.7
-RARE = 3.0
-TABLE_CELLS = 30_000
-TREE_CELLS = 100_000
-ROUND_CELLS = 2e6
-STEPS = (20, 300)
-FORCE = None
-GAPS_SHARE = 0.03
+_MOST_ROUNDS = 48
+_MOST_TABLES = 600
+_SLACK = 0.6
+_RARE = 2.0
+_TABLE_CELLS = 50_000
+_MEASURED_CELLS = 2e6
+_ROUND_CELLS = 2e6
+_COLUMN_SHARE = 0.1
+_GAP_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Auto(Method):
+class Auto(WorkloadMethod):
     """Adapts to the budget and the table by itself. A `workload` names the marginals that matter."""
 
-    workload: Workload = None
-
-    def __post_init__(self) -> None:
-        weighted(self.workload)
-
-    def mentions(self) -> Iterable[Any]:
-        return (name for names in weighted(self.workload) for name in names)
-
     def fit(self, curator: Curator, task: Task) -> Blend:
-        tables = max(1, round(TABLES_PER_COLUMN * sum(size > 1 for size in task.sizes)))
-        picks = -(-tables // MOST_ROUNDS)
-        rounds = -(-tables // picks)
-        sigma = curator.spread(task.cost * (1 - SELECT_SHARE), rounds * picks).sigma
-        merging = Merging(curator, task, RARE * sigma)
+        tables = _table_count(curator, task)
+        picks = -(-tables // _MOST_ROUNDS)
+        rounds = round(tables / picks)
+        select_share = 0.25 if curator.is_pure else 0.1
+        cost = task.cost - _count_long_columns(curator, task)
+        sigma = curator.spread(cost * (1 - select_share), tables).sigma
+        merging = Merging(curator, task, _RARE * sigma)
         curator, task = merging.curator, merging.task
-        model = Ensemble(task, sigma)
-        loop = Loop(curator, task, model, SELECT_SHARE)
-        candidates = Candidates(task, self.workload, TABLE_CELLS)
+        strength = task.total.rows / sigma
+
+        model = Ensemble(task, sigma, tables)
+        loop = Loop(curator, task, model, select_share)
+        max_cells = min(_TABLE_CELLS, _MEASURED_CELLS / tables, 50 * strength)
+        candidates = Candidates(task, self.workload, max_cells, wider_cells=3 * strength)
         curator.prepare(candidates.up_front())
-        loop.learn([])
-        for _ in range(rounds):
-            pool = candidates.for_round(ROUND_CELLS)
+        gaps, gap_cost = _measure_gaps(curator, task, cost / tables / 2, cost * _GAP_SHARE)
+        loop.learn(gaps)
+        for done in range(rounds):
+            pool = candidates.for_round(_ROUND_CELLS)
+            appeal = model.appeal(pool, (done + 1) / rounds)
+            pool, appeal = list(compress(pool, appeal)), appeal[appeal > 0]
+            weights = appeal * candidates.weights(pool) / list(map(len, pool))
             chosen, _ = loop.round(
-                pool,
-                task.cost / rounds,
-                picks,
-                weights=candidates.weights(pool),
-                slack=SLACK * sigma,
+                pool, (cost - gap_cost) / rounds, picks, weights=weights, slack=_SLACK * sigma
             )
             candidates.extend(chosen)
         loop.finish()
         return merging.restore(model.blend())
 
 
-class Ensemble:
-    def __init__(self, task: Task, sigma: float) -> None:
-        self._tree = Graphical(task, TREE_CELLS, SHRINKING, STEPS)
-        self._mixture = Mixture(task, sigma)
-        self._models = (self._tree, self._mixture)
-        self._agreement = self._disagreement = 0.0
-        self._pending: list[Measurement] = []
-        self.log = []
+def _table_count(curator: Curator, task: Task) -> int:
+    """A few tables for each column, and more when a pair's cells stand far above the noise."""
+    sizes = [size for size in task.sizes if size > 1] or [1]
+    strength = task.total.rows / curator.spread(task.cost, len(sizes)).sigma
+    per_column = min(
+        (1.0 if curator.is_pure else 1.7) * (strength / np.mean(sizes) ** 2) ** 0.16, 6
+    )
+    return int(np.clip(round(per_column * len(sizes)), 1, _MOST_TABLES))
 
-    @property
-    def _tree_weight(self) -> float:
-        if FORCE is not None:
-            return FORCE
-        return (
-            float(np.clip(self._agreement / self._disagreement, 0, 1))
-            if self._disagreement
-            else 0.5
-        )
 
-    def add(self, measurement: Measurement) -> None:
-        self._pending.append(measurement)
+def _count_long_columns(curator: Curator, task: Task) -> float:
+    """Count again the columns with many codes, and return the cost. An error in one column is in
+    every marginal that has it, which no single candidate's score can show."""
+    errors = np.array([np.sqrt(m.variance).sum() for m in task.census]) / task.total.rows
+    long = [column for column in task.columns if task.sizes[column] > 32 and errors[column] > 0.05]
+    cost = task.cost * min(_COLUMN_SHARE, 0.02 * len(long))
+    if long:
+        task.count_columns(curator, cost, long)
+    return cost
 
-    def fit(self, is_final: bool) -> None:
-        if self._pending:
-            columns = [m.columns for m in self._pending]
-            counts = np.concatenate([m.counts for m in self._pending])
-            tree, mixture = (model.marginals(columns) for model in self._models)
-            gap = tree - mixture
-            scale = 1 / (
-                np.abs(counts - (tree + mixture) / 2)
-                + np.abs(gap)
-                + 1 / np.sqrt(self._pending[0].precision[0])
-            )
-            self._agreement = 0.9 * self._agreement + float((counts - mixture) @ (gap * scale))
-            self._disagreement = 0.9 * self._disagreement + float(gap @ (gap * scale))
-        for measurement in self._pending:
-            self._mixture.add(measurement)
-        self._tree.add_fitting(self._pending)
-        self._pending = []
-        list(in_threads(lambda model: model.fit(is_final), self._models))
 
-    def marginals(self, marginals: Sequence[Marginal]) -> Estimates:
-        weight = self._tree_weight
-        tree, mixture = in_threads(lambda model: model.marginals(marginals), self._models)
-        return tree * weight + mixture * (1 - weight)
-
-    def blend(self) -> Blend:
-        weight = self._tree_weight
-        tree = Blend.of(self._tree.network())
-        return replace(
-            tree, weights=(weight, 1 - weight), networks=(*tree.networks, self._mixture.network())
-        )
+def _measure_gaps(
+    curator: Curator, task: Task, each: float, most: float
+) -> tuple[list[Measurement], float]:
+    """Measure whether columns that are about as often missing are missing together. That is too
+    small a part of their tables to be chosen, yet rows that break it are plainly wrong."""
+    gaps = {}
+    for column, codec in enumerate(task.codecs):
+        # The last code is missing, or else a numeric column's marker such as "N".
+        if (codec.missing or (codec.bins and codec.labels)) and task.sizes[column] > 1:
+            gaps[column] = task.census[column].counts[-1]
+    pairs = [
+        (a, b)
+        for a, b in pairwise(sorted(gaps, key=gaps.__getitem__))
+        if gaps[b] < 1.25 * gaps[a] + 3 * task.census[b].variance[-1] ** 0.5
+        and not task.given >= {a, b}
+    ]
+    if not pairs:
+        return [], 0.0
+    merges = [
+        tuple((np.arange(task.sizes[c]) == task.sizes[c] - 1).astype(np.uint16) for c in pair)
+        for pair in pairs
+    ]
+    cost = min(each * len(pairs), most)
+    return curator.measure(pairs, cost, "missing together", merges), cost

@@ -1,16 +1,24 @@
 """Ways to turn noisy marginals into a model, behind one interface."""
 
+import math
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import Protocol
 
+import numpy as np
+
 from hushtable import _core
-from hushtable.arrays import Estimates, Marginal
+from hushtable.arrays import Booleans, Codes, Estimates, Floats, Marginal
 from hushtable.measurement import Measurement
 from hushtable.methods.task import Task
 
 # How large log-potentials are expected to be, by the number of columns.
-SHRINKING = (10.0, 0.7, 0.5)
+SHRINKING = (10.0, 0.6, 0.25)
 NEARLY_FLAT = (10.0, 3.0, 3.0)
+_TEMPER = 0.5
+_BLOCKS = 8
+_COMPONENTS = 256
+_PULL = 1.0
 
 
 class Estimator(Protocol):
@@ -39,14 +47,42 @@ class Graphical:
             self.add(measurement)
         self.add_fitting(task.hints)
 
-    def fitting(self, candidates: Sequence[Marginal], share: float = 1.0) -> list[bool]:
+    def cells_with(self, candidates: Sequence[Marginal]) -> Floats:
+        """The tree's size if each candidate were added; zero for one that it already covers."""
+        return np.array(self._model.cells_with(candidates))
+
+    def fitting(self, candidates: Sequence[Marginal], share: float = 1.0) -> Booleans:
         """Which candidates would keep the tree within this share of its limit."""
-        return [cells <= self.max_cells * share for cells in self._model.cells_with(candidates)]
+        return self.cells_with(candidates) <= self.max_cells * share
 
     def add(self, measurement: Measurement) -> None:
+        columns = measurement.columns
+        if measurement.merges is None and self._scales is SHRINKING:
+            for pair in combinations(columns, 2):
+                self._add_pair(pair)
         # A merged table has few potentials, and each is about a pattern that may be absolute.
-        width = 1 if measurement.merges else min(len(measurement.columns), len(self._scales))
+        width = 1 if measurement.merges else min(len(columns), len(self._scales))
         self._model.add(measurement, self._scales[width - 1])
+
+    def _add_pair(self, pair: Marginal) -> None:
+        """Potentials with no measurement of their own, through which sparse cells borrow from the
+        rest of their pair, and bins from their neighbours."""
+        blocks = tuple(map(self._blocks, pair))
+        fine, coarse = (
+            np.zeros(self._task.cells(pair)),
+            np.zeros(math.prod(int(b[-1]) + 1 for b in blocks)),
+        )
+        self._model.add(Measurement(pair, fine, fine), self._scales[1])
+        if len(coarse) < len(fine):
+            self._model.add(Measurement(pair, coarse, coarse, blocks), self._scales[1])
+
+    def _blocks(self, column: int) -> Codes:
+        """Neighbouring bins in a few blocks. Labels and missing stay apart."""
+        size, bins = self._task.sizes[column], self._task.bin_counts[column]
+        blocks = _BLOCKS if bins >= 1.5 * _BLOCKS else bins
+        return np.r_[
+            np.arange(bins) * blocks // max(bins, 1), blocks + np.arange(size - bins)
+        ].astype(np.uint16)
 
     def add_fitting(self, measurements: Iterable[Measurement]) -> None:
         for measurement in measurements:
@@ -54,13 +90,17 @@ class Graphical:
                 self.add(measurement)
 
     def fit(self, is_final: bool) -> None:
-        self._model.fit(self._task.total.rows, self._steps[is_final])
+        rows, steps = self._task.total.rows, self._steps[is_final]
+        # Tempered weights get near the answer in fewer steps; the last steps use 1/σ² itself.
+        self._model.fit(rows, steps // 3 if is_final else steps, _TEMPER)
+        if is_final:
+            self._model.fit(rows, steps - steps // 3, 0)
 
-    def marginals(self, marginals: Sequence[Marginal]) -> Estimates:
+    def marginals(self, marginals: Sequence[Marginal], weight: float = 1) -> Estimates:
         rows = self._task.total.rows
         # Twice the data's size puts sampling error below the data's own.
         return self._model.marginals(
-            marginals, rows, int(min(max(2 * rows, 2e4), 2e5)), self._task.seed()
+            marginals, rows * weight, int(min(max(2 * rows, 2e4), 2e5)), self._task.seed()
         )
 
     def network(self) -> _core.Network:
@@ -76,8 +116,8 @@ class Weights:
         self.add = self._model.add
         self.network = self._model.network
 
-    def fitting(self, candidates: Sequence[Marginal]) -> list[bool]:
-        return [True] * len(candidates)
+    def fitting(self, candidates: Sequence[Marginal]) -> Booleans:
+        return np.ones(len(candidates), bool)
 
     def fit(self, is_final: bool) -> None:
         self._model.fit(self._task.total.rows, self._replays * (8 if is_final else 1))
@@ -89,15 +129,10 @@ class Weights:
 class Mixture:
     """A mixture of products. It has no size limit, and suits many weak or dense dependences."""
 
-    COMPONENTS = 256
-    PULL = 0.8
-    STEPS = (15, 250)
-    RATE = 0.15
-
     def __init__(self, task: Task, sigma: float) -> None:
         self._task, self._sigma = task, sigma
         columns = [task.counts(column).tolist() for column in task.columns]
-        self._model = _core.Mixture(columns, self.COMPONENTS, task.seed())
+        self._model = _core.Mixture(columns, _COMPONENTS, task.seed())
         self.add = self._model.add
         self.network = self._model.network
         for measurement in (*task.census, *task.hints):
@@ -105,8 +140,8 @@ class Mixture:
 
     def fit(self, is_final: bool) -> None:
         rows = self._task.total.rows
-        rates = (self.RATE, self.RATE / (10 if is_final else 2))
-        self._model.fit(rows, self.STEPS[is_final], rates, self.PULL * rows / self._sigma)
+        steps, rates = (200, (0.3, 0.02)) if is_final else (12, (0.3, 0.15))
+        self._model.fit(rows, steps, rates, _PULL * rows / self._sigma)
 
-    def marginals(self, marginals: Sequence[Marginal]) -> Estimates:
-        return self._model.marginals(marginals, self._task.total.rows)
+    def marginals(self, marginals: Sequence[Marginal], weight: float = 1) -> Estimates:
+        return self._model.marginals(marginals, self._task.total.rows * weight)

@@ -28,9 +28,9 @@ class Merging:
         ]
         self.curator = curator.merged(self._merges)
         self.task = replace(task, sizes=[len(m.counts) for m in census], census=census, released=[])
-
-    def code(self, column: int, codes: Codes) -> Codes:
-        return self._merges[column][codes]
+        self.task.bin_counts = [
+            len(set(m[:bins])) for m, bins in zip(self._merges, task.bin_counts, strict=True)
+        ]
 
     def restore(self, blend: Blend) -> Blend:
         """The model over the original codes. Its measurements join the original task's."""

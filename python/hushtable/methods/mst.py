@@ -38,10 +38,9 @@ class MST(Method):
 def _choose_tree(curator: Curator, task: Task, cost: float) -> list[Marginal]:
     """Kruskal's algorithm, with each edge picked by how far it is from independence."""
     announce("Choosing pairs")
+    varied = [column for column in task.columns if task.sizes[column] > 1]
     pairs = [
-        pair
-        for pair in some_marginals(task, list(task.columns), 2)
-        if task.cells(pair) <= _MAX_PAIR_CELLS
+        pair for pair in some_marginals(task, varied, 2) if task.cells(pair) <= _MAX_PAIR_CELLS
     ]
     pairs = pairs[: np.searchsorted(np.cumsum([task.cells(pair) for pair in pairs]), _MOST_CELLS)]
     shares = [task.counts(column) / task.counts(column).sum() for column in task.columns]
@@ -49,10 +48,11 @@ def _choose_tree(curator: Curator, task: Task, cost: float) -> list[Marginal]:
         (a, b): np.outer(shares[a] * task.total.rows, shares[b]).astype(np.float32).ravel()
         for a, b in pairs
     }
-    component, tree = list(task.columns), []
+    component = list(task.columns)
+    tree: list[Marginal] = []
     while open_pairs := [pair for pair in estimates if component[pair[0]] != component[pair[1]]]:
         expected = np.concatenate([estimates[pair] for pair in open_pairs])
-        (place,) = curator.select(open_pairs, expected, cost / (len(task.sizes) - 1))
+        (place,) = curator.select(open_pairs, expected, cost / (len(varied) - 1))
         a, b = open_pairs[place]
         tree.append(open_pairs[place])
         component = [component[a] if own == component[b] else own for own in component]

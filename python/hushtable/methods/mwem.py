@@ -16,8 +16,8 @@ from hushtable.errors import LimitError, OptionError
 from hushtable.methods.aim import MAX_MODEL_CELLS
 from hushtable.methods.estimators import SHRINKING, Graphical, Weights
 from hushtable.methods.loop import Loop
-from hushtable.methods.task import Method, Task
-from hushtable.methods.workload import Candidates, Workload, weighted
+from hushtable.methods.task import Task
+from hushtable.methods.workload import Candidates, WorkloadMethod
 from hushtable.model.blend import Blend
 from hushtable.options import check_share, check_whole
 from hushtable.schema.conditions import Conditions
@@ -29,7 +29,7 @@ _COLUMN_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class MWEM(Method):
+class MWEM(WorkloadMethod):
     """Multiplicative weights, for a `workload` of marginals or for counting `queries`.
 
     A query maps columns to conditions. Each round replays all measurements `replays` times.
@@ -37,7 +37,6 @@ class MWEM(Method):
     A domain too large to list is held as a graphical model of at most `max_cells`.
     """
 
-    workload: Workload = None
     queries: Sequence[Conditions] | None = None
     rounds: int | None = None
     select_share: float = 0.25
@@ -46,7 +45,7 @@ class MWEM(Method):
     max_cells: int = 100_000
 
     def __post_init__(self) -> None:
-        weighted(self.workload)
+        super().__post_init__()
         check_whole("rounds", self.rounds, 1, 10_000)
         check_whole("replays", self.replays, 0, 1_000)
         check_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
@@ -62,7 +61,7 @@ class MWEM(Method):
                 )
 
     def mentions(self) -> Iterable[Any]:
-        return (name for names in self.queries or weighted(self.workload) for name in names)
+        return [*super().mentions(), *(name for query in self.conditions() for name in query)]
 
     def conditions(self) -> Sequence[Conditions]:
         return self.queries or ()

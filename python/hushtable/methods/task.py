@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,9 +32,10 @@ class Task:
     given: frozenset[int] = frozenset()  # inherited columns, which are never sampled
     released: list[Measurement] = field(default_factory=list)
 
-    @cached_property
-    def total(self) -> Total:
-        return Total(self.census)
+    def __post_init__(self) -> None:
+        self.bin_counts = [codec.bin_count for codec in self.codecs]
+        self.census = list(self.census)
+        self.total = Total(self.census)
 
     @property
     def columns(self) -> range:
@@ -57,10 +57,10 @@ class Task:
             self.released.append(measurement)
         return measurements
 
-    def count_columns(self, curator: Curator, cost: float) -> None:
-        """Measure every column again."""
-        again = self.record(curator.measure([(column,) for column in self.columns], cost))
-        self.census = list(map(Measurement.averaged, self.census, again))
+    def count_columns(self, curator: Curator, cost: float, columns: Sequence[int] = ()) -> None:
+        """Measure these columns again, or all of them."""
+        for again in self.record(curator.measure([(c,) for c in columns or self.columns], cost)):
+            self.census[again.columns[0]] = self.census[again.columns[0]].averaged(again)
 
     def counts(self, column: int) -> Floats:
         """A column's estimated counts, all positive."""

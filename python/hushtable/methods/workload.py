@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from hushtable.arrays import Floats, Marginal
 from hushtable.errors import OptionError
-from hushtable.methods.task import Task
+from hushtable.methods.task import Method, Task
 
 Workload = Sequence[Sequence[Any]] | Mapping[Sequence[Any], float] | None
 
@@ -41,6 +42,17 @@ def weighted(workload: Workload) -> dict[tuple[Any, ...], float]:
     return weights
 
 
+@dataclass(frozen=True)
+class WorkloadMethod(Method):
+    workload: Workload = None
+
+    def __post_init__(self) -> None:
+        weighted(self.workload)
+
+    def mentions(self) -> Iterable[Any]:
+        return (name for names in weighted(self.workload) for name in names)
+
+
 def some_marginals(
     task: Task, columns: list[int], width: int, most: int = 2 * _POOL
 ) -> list[Marginal]:
@@ -55,10 +67,14 @@ class Candidates:
     """The subsets of the workload's marginals; by default, of all three-column marginals.
 
     Where those are too many, a round gets a random part, favouring the triples that extend what
-    has been measured.
+    has been measured. A measured marginal with one more column is a candidate too, if it has at
+    most `wider_cells`.
     """
 
-    def __init__(self, task: Task, workload: Workload, max_cells: float) -> None:
+    def __init__(
+        self, task: Task, workload: Workload, max_cells: float, wider_cells: float = 0
+    ) -> None:
+        self._wider_cells = 0 if workload else wider_cells
         self._task, self._max_cells = task, max_cells
         self._varied = [column for column in task.columns if task.sizes[column] > 1] or [0]
         self._cells: dict[Marginal, int] = {}
@@ -93,7 +109,12 @@ class Candidates:
             ):
                 self._cells[marginal] = cells
 
-    def extend(self, measured: Iterable[Marginal]) -> None:
+    def extend(self, measured: Sequence[Marginal]) -> None:
+        for marginal in measured:
+            room = self._wider_cells / self._task.cells(marginal) * (len(marginal) < _MOST_WIDTH)
+            self._add(
+                tuple(sorted({*marginal, c})) for c in self._varied if self._task.sizes[c] <= room
+            )
         for pair in {
             pair for marginal in measured for pair in combinations(marginal, 2)
         } - self._extended:
@@ -112,7 +133,7 @@ class Candidates:
         work = np.array([self._cells[marginal] + 500 for marginal in pool])
         if work.sum() <= most_cells:
             return pool
-        haste = np.array([1 if len(marginal) < WIDTH else 8 for marginal in pool])
+        haste = np.array([(0, 0, 1)[len(m)] if len(m) < WIDTH else 8 for m in pool])
         order = np.argsort(self._task.rng.random(len(pool)) * haste)
         taken = order[: np.searchsorted(np.cumsum(work[order]), most_cells) + 1]
         return [pool[place] for place in np.sort(taken)]

@@ -14,7 +14,8 @@ _MOST_CELLS = 1 << 26
 # Balancing costs about rows × tables × codes. Past this, rows are so many that it gains little.
 _BALANCE_WORK = 2e9
 _BALANCED_ROWS = 500_000
-_MOST_TABLES = 150
+_TABLE_RANGE = (12, 80)
+_CELLS_PER_TABLE = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,10 @@ class Blend:
         return replace(self, networks=tuple(map(split, self.networks))) if splits else self
 
     def marginal(self, columns: Sequence[int]) -> Floats:
-        return np.array(self.weights) @ [network.marginal(columns) for network in self.networks]
+        shares: Floats = np.einsum(
+            "i,ij", self.weights, [network.marginal(columns) for network in self.networks]
+        )
+        return shares
 
     def chance(self, chances: Mapping[int, Floats]) -> float:
         """The probability that a row meets a condition on each of some columns."""
@@ -96,7 +100,9 @@ class Blend:
         is_balanced: bool,
     ) -> Codes:
         """Codes for `rows` rows, given each row's `fixed` codes and conditions on other columns."""
-        tables = int(min(_BALANCE_WORK / max(rows * sum(self.sizes), 1), _MOST_TABLES))
+        # A richer model is closer to the data, so more of its error would come from sampling.
+        wanted = np.clip(sum(n.cells for n in self.networks) / _CELLS_PER_TABLE, *_TABLE_RANGE)
+        tables = int(min(_BALANCE_WORK / max(rows * sum(self.sizes), 1), wanted))
         tables *= is_balanced and rows <= _BALANCED_ROWS
 
         def fill(network: _core.Network, codes: Codes) -> Codes:
