@@ -9,7 +9,12 @@ from hushtable.errors import Error, OptionError
 
 def check_whole(name: str, value: object, least: int, most: int = 2**62) -> None:
     """`value` is None, which asks for the default, or a whole number in range."""
-    if value is not None and not (isinstance(value, Integral) and least <= int(value) <= most):
+    if value is not None:
+        require_whole(name, value, least, most)
+
+
+def require_whole(name: str, value: object, least: int, most: int = 2**62) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
         span = f"of at least {least}" if most == 2**62 else f"from {least} to {most}"
         raise OptionError(f"{name} must be a whole number {span}, not {value!r}")
 

@@ -13,8 +13,8 @@ from functools import partial
 from operator import getitem
 from typing import IO, Any, Protocol, TypeVar
 
-from hushtable.errors import OptionError, OutputError
-from hushtable.extras import require
+from hushtable.cluster import Cluster
+from hushtable.errors import OutputError
 from hushtable.threads import in_threads
 
 R = TypeVar("R")
@@ -119,32 +119,19 @@ class DaskPool:
     """Each lot is a future on a worker. A lost one is computed again from the files."""
 
     def __init__(self, client: Any) -> None:
-        self._distributed = require("distributed", "dask", "client=")
-        if not isinstance(client, self._distributed.Client):
-            raise OptionError("client must be a dask.distributed.Client")
-        self._client = client
-
-    def _submit(self, job: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
-        def sent(item: Any) -> Any:
-            return self._client.compute(item) if hasattr(item, "__dask_graph__") else item
-
-        lists = [list(map(sent, items)) for items in arguments]
-        return list(self._client.map(job, *lists, pure=False)) if lists[0] else []
+        self._cluster = Cluster(client)
 
     def keep(self, produce: Producer, *arguments: Sequence[Any]) -> list[Lot]:
-        return self._submit(partial(_listed, produce), *arguments)
+        return self._cluster.submit(partial(_listed, produce), *arguments)
 
     def regroup(self, split: Producer, lots: Sequence[Lot], buckets: int) -> list[Lot]:
         pieces = self.keep(split, lots)
         cuts = [slice(bucket, None, buckets) for bucket in range(buckets)]
-        groups = [self._submit(getitem, pieces, [cut] * len(pieces)) for cut in cuts]
-        return self._submit(_joined, groups)
+        groups = [self._cluster.submit(getitem, pieces, [cut] * len(pieces)) for cut in cuts]
+        return self._cluster.submit(_joined, groups)
 
     def run(self, job: Callable[[Any], R], lots: Sequence[Lot]) -> Iterator[R]:
-        for finished in self._distributed.as_completed(
-            self._submit(job, lots), loop=self._client.loop
-        ):
-            yield finished.result()
+        return self._cluster.map(job, lots)
 
     def close(self) -> None:
         """Workers drop a block once nothing refers to its future."""

@@ -13,7 +13,7 @@ from hushtable.methods.loop import Loop
 from hushtable.methods.task import Task
 from hushtable.methods.workload import Candidates, WorkloadMethod
 from hushtable.model.blend import Blend
-from hushtable.options import check_whole
+from hushtable.options import check_whole, require_whole
 
 MAX_MODEL_CELLS = 2**25
 _ROUND_CELLS = 3e6
@@ -31,7 +31,7 @@ class AIM(WorkloadMethod):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_whole("rounds", self.rounds, 1, 100_000)
-        check_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
+        require_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
 
     def fit(self, curator: Curator, task: Task) -> Blend:
         # The census stands in for the paper's first step, which measures every column.

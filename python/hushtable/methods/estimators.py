@@ -18,7 +18,7 @@ NEARLY_FLAT = (10.0, 3.0, 3.0)
 _TEMPER = 0.5
 _BLOCKS = 8
 _COMPONENTS = 256
-_PULL = 1.0
+_PULL = 35.0
 
 
 class Estimator(Protocol):
@@ -141,7 +141,7 @@ class Mixture:
     def fit(self, is_final: bool) -> None:
         rows = self._task.total.rows
         steps, rates = (200, (0.3, 0.02)) if is_final else (12, (0.3, 0.15))
-        self._model.fit(rows, steps, rates, _PULL * rows / self._sigma)
+        self._model.fit(rows, steps, rates, _PULL * math.sqrt(rows / self._sigma))
 
     def marginals(self, marginals: Sequence[Marginal], weight: float = 1) -> Estimates:
         return self._model.marginals(marginals, self._task.total.rows * weight)

@@ -28,9 +28,10 @@ class MST(Method):
         curator, task = merging.curator, merging.task
         pairs = _choose_tree(curator, task, third)
         model = Graphical(task, 1e6)
-        if pairs:
-            for measurement in task.record(curator.measure(pairs, third)):
-                model.add(measurement)
+        # With no pair to choose, that third is left over too.
+        marginals, cost = (pairs, third) if pairs else ([(c,) for c in task.columns], 2 * third)
+        for measurement in task.record(curator.measure(marginals, cost)):
+            model.add(measurement)
         model.fit(True)
         return merging.restore(Blend.of(model.network()))
 

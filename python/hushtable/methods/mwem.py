@@ -19,7 +19,7 @@ from hushtable.methods.loop import Loop
 from hushtable.methods.task import Task
 from hushtable.methods.workload import Candidates, WorkloadMethod
 from hushtable.model.blend import Blend
-from hushtable.options import check_share, check_whole
+from hushtable.options import check_share, check_whole, require_whole
 from hushtable.schema.conditions import Conditions
 
 _LISTED_CELLS = 1 << 16
@@ -47,8 +47,8 @@ class MWEM(WorkloadMethod):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_whole("rounds", self.rounds, 1, 10_000)
-        check_whole("replays", self.replays, 0, 1_000)
-        check_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
+        require_whole("replays", self.replays, 0, 1_000)
+        require_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
         check_share("select_share", self.select_share)
         if self.queries is not None:
             if self.workload is not None:

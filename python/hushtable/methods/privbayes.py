@@ -17,7 +17,7 @@ from hushtable.methods.estimators import SHRINKING, Graphical
 from hushtable.methods.merging import Merging
 from hushtable.methods.task import Method, Task
 from hushtable.model.blend import Blend
-from hushtable.options import check_share, check_whole
+from hushtable.options import check_share, require_whole
 from hushtable.progress import announce
 
 _MAX_TABLE_CELLS = 20_000
@@ -41,7 +41,7 @@ class PrivBayes(Method):
     structure: Mapping[Any, Sequence[Any]] | None = None
 
     def __post_init__(self) -> None:
-        check_whole("max_parents", self.max_parents, 0, 8)
+        require_whole("max_parents", self.max_parents, 0, 8)
         check_share("structure_share", self.structure_share)
         if self.score not in ("R", "F", "I"):
             raise OptionError("score must be 'R', 'F' or 'I' (mutual information)")
@@ -102,7 +102,7 @@ class PrivBayes(Method):
         candidates: list[Marginal] = []
         while waiting:
             newest = families[-1][-1]
-            room = max_cells / task.sizes[newest]
+            room = max_cells / task.sizes[newest] if task.sizes[newest] > 1 else 0
             grown = [
                 ((*parents, newest), cells * task.sizes[newest])
                 for parents, cells in parent_sets

@@ -1,9 +1,8 @@
 """What a model of one table and a model of a database have in common."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -54,8 +53,3 @@ class Fitted:
         from hushtable.reports.shareable import report_page
 
         write_page(path, report_page(self.release), self.inputs)
-
-
-def cluster_map(client: Any, function: Callable[[Any], Any], items: Iterable[Any]) -> Any:
-    """`map` on a Dask cluster."""
-    return client.gather(client.map(function, list(items), pure=False))

@@ -3,15 +3,16 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, cast
 
 import pandas as pd
 
+from hushtable.cluster import Cluster
 from hushtable.errors import LimitError, OptionError
 from hushtable.model.batches import Batches
 from hushtable.model.estimates import Estimates
-from hushtable.model.fitted import Fitted, cluster_map
+from hushtable.model.fitted import Fitted
 from hushtable.model.frames import index_of
 from hushtable.model.given import Modelled, fixed_columns, selections
 from hushtable.model.release import entropy
@@ -65,7 +66,7 @@ class Model(Fitted):
         """Stream the rows of `sample` to a file, or to a folder of Parquet parts."""
         check_output(path, self.inputs)
         batches = self._batches(n, seed, given)
-        run = None if client is None else partial(cluster_map, client)
+        run = None if client is None else Cluster(client).map
         write_table(path, batches, len(batches), batches.rows, run)
 
     def marginal(self, columns: Iterable[Any] | str | int) -> "pd.Series[float]":
