@@ -151,7 +151,7 @@ def test_a_public_table_keeps_its_types_through_a_model_file(shop, tmp_path):
     ht.fit_tables(**shop).save(tmp_path / "model")
     (database := ht.load(tmp_path / "model")).write(tmp_path / "out", 5, format="parquet")
     for copy in (
-        database.sample(5)["products"],
+        database.sample(5, seed=0)["products"],
         pd.read_parquet(tmp_path / "out/products.parquet"),
     ):
         assert_frame_equal(copy.astype({"kind": str}), products.astype({"kind": str}))
@@ -160,7 +160,9 @@ def test_a_public_table_keeps_its_types_through_a_model_file(shop, tmp_path):
 def test_keys_resolve_between_files_and_frames(shop, tmp_path):
     shop["tables"]["items"].to_csv(path := tmp_path / "items.csv", sep=";", index=False)
     shop["tables"]["items"] = path
-    assert_keys_resolve(ht.fit_tables(**shop, read_options={"items": {"delimiter": ";"}}).sample())
+    assert_keys_resolve(
+        ht.fit_tables(**shop, read_options={"items": {"delimiter": ";"}}).sample(seed=0)
+    )
 
 
 @pytest.mark.parametrize(

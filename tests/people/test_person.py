@@ -24,7 +24,7 @@ def test_people_come_back_with_fresh_keys_and_their_real_number_of_rows(visits, 
     assert sample.groupby("patient").days.nunique().mean() > 1.5
 
 
-@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"independent"}))
+@pytest.mark.parametrize("method", METHODS)
 def test_the_cap_does_not_tilt_values_toward_people_with_few_rows(visits, method):
     """Among capped rows 24% are emergencies; among all rows, 45%."""
     sample = fit(visits, method=method, max_rows=1).sample(seed=0)
@@ -48,7 +48,7 @@ def test_constant_columns_are_found_or_declared_and_get_less_noise(visits):
     )
     assert sex < ward / 2
     declared = fit(visits, schema=ht.Schema(constant=["days"]))
-    assert declared.sample().groupby("patient").days.nunique().max() == 1
+    assert declared.sample(seed=0).groupby("patient").days.nunique().max() == 1
     assert fit(visits, schema=model.schema).schema == model.schema
 
 
@@ -101,7 +101,7 @@ def test_every_type_of_column(visits):
 def test_rules_targets_and_settings_can_name_constant_columns(visits):
     rule = ht.Forbidden({"sex": "F", "days": 5})
     method = ht.AIM(workload=[("sex", "days"), ("ward",)])
-    sample = fit(visits, schema=ht.Schema(rules=[rule]), target="sex", method=method).sample()
+    sample = fit(visits, schema=ht.Schema(rules=[rule]), target="sex", method=method).sample(seed=0)
     assert set(sample[sample.days == 5].sex) == {"M"}
 
 
@@ -138,10 +138,19 @@ def test_too_few_people_give_a_small_table_and_a_note(visits, rows, method):
     assert any("Noise dominates" in note for note in model.notes)
 
 
+def test_noise_is_not_taken_for_people_with_many_rows():
+    table = pd.DataFrame({"patient": np.arange(60) // 2})
+    for seed in range(150):
+        model = fit(table, epsilon=1, method="independent", insecure_seed=seed)
+        assert model.release.rows_per_person(1) < 20
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("columns", [["patient"], ["patient", "sex"]])
 def test_a_table_in_which_nothing_varies(visits, columns, method):
-    assert len(fit(visits[columns], method=method).sample()) == pytest.approx(len(visits), rel=0.05)
+    assert len(fit(visits[columns], method=method).sample(seed=0)) == pytest.approx(
+        len(visits), rel=0.05
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,11 @@ from hushtable.storage import Storage
 _VARIES = Codec(labels=(False, True))
 _CONSTANT_SHARES = (0.02, 0.04)
 _MOST_VARYING = 0.03
+_SURE_Z = 5.0
 _GUESSED_CHILDREN = 2
 _ENOUGH_ROWS = 0.95
 # The least share of the best signal-to-noise ratio, which a cap of one row has, to settle for.
-_LEAST_SIGNAL = 0.55
+_LEAST_SIGNAL = 0.4
 
 
 def find_constants(curator: Curator, columns: list[int], budget: float) -> list[int]:
@@ -46,10 +47,14 @@ def find_constants(curator: Curator, columns: list[int], budget: float) -> list[
 def count_draft(name: str, least: int) -> Draft:
     """The column that says how many children each row has, before any cap."""
     column = Integer(least, MAX_CHILDREN, missing=False)
-    draft = Draft(0, name, Storage("integer", nullable=False), column, "count", is_needed=True)
-    # Stands if noise hides the real range. A guess across the bounds would sample a vast table.
-    draft.shape = Shape.flat(np.arange(least, _GUESSED_CHILDREN + 2.0))
-    return draft
+    return Draft(0, name, Storage("integer", nullable=False), column, "count", is_needed=True)
+
+
+def settle_count(draft: Draft) -> None:
+    """Guess a few children if their range is in doubt: a wrong one could sample a vast table."""
+    shape = draft.shape
+    if shape is None or shape.mass.sum() < _SURE_Z * shape.variance[shape.mass > 0].sum() ** 0.5:
+        draft.shape = Shape.flat(np.arange(draft.bounds[0], _GUESSED_CHILDREN + 2))
 
 
 def choose_cap(codec: Codec, counts: Floats) -> int:
@@ -57,14 +62,25 @@ def choose_cap(codec: Codec, counts: Floats) -> int:
 
     Noise grows with the cap, so it stops at most of the rows, or before noise outgrows them.
     """
-    assert codec.bins is not None
-    edges, shares, bins = codec.bins.pieces()
-    children = (edges[:-1] + edges[1:] - 1) / 2
-    people = shares * counts.clip(0)[bins] * (children > 0)
+    children, people = _families(codec, counts)
     cap = 1
-    while people @ np.minimum(children, cap) < _ENOUGH_ROWS * (people @ children):
+    while cuts_rows(codec, counts, cap):
         larger = max(cap + 1, int(cap * 1.2))
         if people @ np.minimum(children, larger) / larger < _LEAST_SIGNAL * people.sum():
             break
         cap = larger
     return cap
+
+
+def cuts_rows(codec: Codec, counts: Floats, cap: int) -> bool:
+    """Whether a cap leaves out more than a few of the children."""
+    children, people = _families(codec, counts)
+    return bool(people @ np.minimum(children, cap) < _ENOUGH_ROWS * (people @ children))
+
+
+def _families(codec: Codec, counts: Floats) -> tuple[Floats, Floats]:
+    """Each number of children, and how many rows have it. Rows with none are left out."""
+    assert codec.bins is not None
+    edges, shares, bins = codec.bins.pieces()
+    children = (edges[:-1] + edges[1:] - 1) / 2
+    return children, shares * counts.clip(0)[bins] * (children > 0)

@@ -11,7 +11,7 @@ from hushtable import _core
 from hushtable.curator import Curator, Reference, View
 from hushtable.discovery import Draft, Survey, explore, take_census
 from hushtable.discovery.census import CENSUS_SHARE
-from hushtable.discovery.people import choose_cap, count_draft
+from hushtable.discovery.people import choose_cap, count_draft, cuts_rows, settle_count
 from hushtable.encoding.field import Field
 from hushtable.errors import QualityWarning
 from hushtable.fitting.hints import add_hints
@@ -29,6 +29,10 @@ from hushtable.schema import Identifier
 _LEAST_VARIETY = 0.03
 _MOST_INHERITED = 12
 _COUNT_WEIGHT = 3
+# One column in this many is measured against the number of rows, for this share of the budget.
+_COLUMNS_PER_TILT = 3
+_TILT_SHARE = 0.15
+_MOST_TILT_CELLS = 2_000
 
 
 @dataclass(eq=False)
@@ -77,13 +81,15 @@ class Fitter:
         for place, draft in enumerate(drafts):
             draft.index = place
         caps: tuple[int, ...] = ()
-        count, sources, inherited = 0, [], []
+        count, sources, inherited, cut_by = 0, [], [], None
         if plan.parent is not None:
             parent, above = self.parts[plan.parent], self._views[plan.parent]
             count = above.columns.index(Reference(plan.parent, index, "children"))
             counts = parent.blend.marginal([count]) * parent.rows
             caps = (*above.caps, plan.cap or choose_cap(parent.codecs[count], counts))
             sources = _worth_inheriting(parent, count, plan.needs)
+            if cuts_rows(parent.codecs[count], counts, caps[-1]):
+                cut_by = sources.index(count)
             prefix = f"{plans[plan.parent].name}." if plan.name else ""
             inherited = [
                 msgspec.structs.replace(
@@ -99,7 +105,7 @@ class Fitter:
             if view.rows_per_person > 1
             else rows
         )
-        part, columns = self._fit(plan, rows, one_each, drafts, inherited, budget)
+        part, columns = self._fit(plan, rows, one_each, drafts, inherited, budget, cut_by)
         self.parts.append(replace(part, parent=plan.parent, count=count, inherited=tuple(sources)))
         self._views.append(replace(view, columns=tuple(references[column] for column in columns)))
 
@@ -111,12 +117,17 @@ class Fitter:
         drafts: list[Draft],
         inherited: list[Field],
         budget: float,
+        cut_by: int | None = None,
     ) -> tuple[Part, list[int]]:
         """One part, and which of the curator's columns it models. Discovery asks `one_each`, so
-        that its thresholds do not grow with the rows that a person keeps."""
+        that its thresholds do not grow with the rows that a person keeps. `cut_by` is which of
+        `inherited` is the number of rows, if the cap leaves many out."""
         reserved = rows.remaining - budget
         survey = Survey(one_each, budget, sum(not isinstance(d.column, Identifier) for d in drafts))
         explore(survey, drafts)
+        for draft in drafts:
+            if draft.role == "count":
+                settle_count(draft)
         modelled = [draft for draft in drafts if not isinstance(draft.column, Identifier)]
         fields, census = take_census(survey, rows, modelled)
         self.notes += survey.notes
@@ -150,6 +161,8 @@ class Fitter:
             given=frozenset(given),
         )
         add_hints(curator, task, plan.rules, self.notes)
+        if cut_by is not None:
+            _measure_tilts(curator, task, given[cut_by])
         self._note_noise(plan, task, curator)
         # With only inherited columns there is nothing to learn.
         blend = (plan.method if modelled else Independent()).fit(curator, task)
@@ -198,6 +211,23 @@ class Fitter:
         for note in self.notes:
             warnings.warn(note, QualityWarning, stacklevel=3)
         return Release(tuple(self.parts), tuple(layouts), receipt, tuple(self.notes))
+
+
+def _measure_tilts(curator: Curator, task: Task, count: int) -> None:
+    """A cap tilts each column toward people with few rows. Sampling given the number of rows undoes
+    that only where the model has seen the pair, so the columns that depend on it most are measured.
+    """
+    own = [column for column in task.columns if column not in task.given]
+    pairs = [(column, count) for column in own if task.cells((column, count)) <= _MOST_TILT_CELLS]
+    if not pairs:
+        return
+    shares = task.counts(count) / task.counts(count).sum()
+    estimates = np.concatenate([np.outer(task.counts(c), shares).ravel() for c, _ in pairs])
+    cost, picks = task.cost * _TILT_SHARE, -(-len(pairs) // _COLUMNS_PER_TILT)
+    slack = curator.spread(cost, picks).sigma
+    places = curator.select(pairs, estimates.astype(np.float32), cost / 6, slack=slack, picks=picks)
+    task.hints += task.record(curator.measure([pairs[place] for place in places], cost * 5 / 6))
+    task.cost -= cost
 
 
 def _worth_inheriting(parent: Part, count: int, needs: set[str]) -> list[int]:
