@@ -1,0 +1,78 @@
+"""Every method, for every unit of privacy, passes record and replay and keeps to its receipt."""
+
+import numpy as np
+import pytest
+
+import hushtable as ht
+from hushtable.methods import METHODS
+from privacy.audit import check_neighbour, check_spend, record
+from privacy.neighbours import STRANGERS, fit_of, linked, person, rows
+
+deltas = pytest.mark.parametrize("delta", [1e-6, 0])
+
+
+def audit(unit, method, neighbours, is_declared, delta):
+    run = record(fit_of(unit, [], method, is_declared, delta))
+    check_spend(run)
+    for strangers in neighbours:
+        other = check_neighbour(run, fit_of(unit, strangers, method, is_declared, delta))
+        pairs = zip(run.calls, other.calls, strict=True)
+        assert not all(np.array_equal(a.values, b.values) for a, b in pairs), "no one was added"
+
+
+@deltas
+@pytest.mark.parametrize("is_declared", [False, True], ids=["discovered", "declared"])
+@pytest.mark.parametrize("unit", [rows, person, linked])
+@pytest.mark.parametrize("method", METHODS)
+def test_one_person_reaches_the_model_only_through_paid_noise(method, unit, is_declared, delta):
+    if unit is rows:
+        neighbours = [[stranger] for stranger in STRANGERS]
+    else:
+        # Equal rows all share a cell, which is the worst case for a count.
+        neighbours = [STRANGERS[:1], STRANGERS[1:]]
+    audit(unit, method, neighbours, is_declared, delta)
+
+
+@deltas
+@pytest.mark.parametrize("unit", [rows, person])
+@pytest.mark.parametrize(
+    "method",
+    [
+        ht.PrivBayes(score="F"),
+        ht.PrivBayes(score="I"),
+        ht.PrivBayes(structure={"amount": ["colour"]}),
+        ht.MWEM(queries=[{"colour": "red", "amount": ht.Range(0, 5)}, {"colour": "blue"}]),
+        ht.MWEM(average=True),
+        ht.AIM(workload={("colour", "amount"): 5, ("colour",): 1}, rounds=3),
+    ],
+    ids=["F", "I", "structure", "queries", "average", "workload"],
+)
+def test_settings_that_take_other_paths(method, unit, delta):
+    audit(unit, method, [STRANGERS[:1], STRANGERS[1:]], False, delta)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rules_and_a_target(method):
+    def fit(strangers):
+        rules = [ht.Forbidden({"colour": "green", "amount": ht.Range(0, 9)})]
+        schema = ht.Schema(rules=[*rules, ht.FixedBy("colour", by="amount")])
+        return lambda: fit_of(rows, strangers, method)(schema=schema, target="colour")
+
+    check_spend(run := record(fit([])))
+    check_neighbour(run, fit([("green", 3)]))
+
+
+def test_labels_under_a_floor_are_left_out_safely(monkeypatch):
+    """Large tables count only labels above a floor, and distinct cells only in a hashed share."""
+    monkeypatch.setattr("hushtable.curator.curator._MAX_KEYS", 300)
+
+    def fit(extra):
+        fit = fit_of(rows, [("mauve", 1)] * extra, "independent")
+        fit.args[0].loc[0, "colour"] = "mauve"
+        return fit
+
+    check_spend(run := record(fit(0)))
+    other = check_neighbour(run, fit(1))
+    first, second = (next(call for call in r.calls if call.keys) for r in (run, other))
+    assert first.floor == 2
+    assert set(second.keys) - set(first.keys) == {(0, "mauve")}

@@ -1,0 +1,87 @@
+"""The audit can fail: each fault is planted in the product, and must be found."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import hushtable as ht
+from hushtable import noise
+from hushtable.curator import Curator, View, families, purse
+from hushtable.measurement import Measurement, Total
+from privacy.audit import Leak, check_neighbour, check_spend, record
+from privacy.neighbours import STRANGERS, fit_of, linked, person, rows
+
+
+def assert_caught(fault, unit=rows, method="mst", delta=1e-6, strangers=STRANGERS[:1]):
+    def audit():
+        run = record(fit_of(unit, [], method, delta=delta))
+        check_spend(run)
+        check_neighbour(run, fit_of(unit, strangers, method, delta=delta))
+
+    with pytest.raises(Leak, match=fault):
+        audit()
+
+
+@pytest.mark.parametrize(("delta", "power"), [(0, 1), (1e-6, 2)])
+@pytest.mark.parametrize("share", [0.5, 0.98])
+def test_too_little_noise(monkeypatch, share, delta, power):
+    monkeypatch.setattr(noise, "_below", lambda rate: float(rate) / share**power)
+    assert_caught("the noise is too little", delta=delta)
+
+
+def test_an_uncharged_exact_read():
+    @dataclass(frozen=True)
+    class Peeking(ht.Independent):
+        def fit(self, curator, task):
+            (exact,) = curator._counts.tables([(0,)])
+            task.census[0] = Measurement.of((0,), exact.astype(float), 1.0)
+            return super().fit(curator, task)
+
+    assert_caught("the models differ", method=Peeking())
+
+
+def test_an_uncharged_noisy_read():
+    @dataclass(frozen=True)
+    class Freeloading(ht.Independent):
+        def fit(self, curator, task):
+            curator._purse._noise.gaussian(*curator._counts.tables([(0,)]), 1, 0.01)
+            return super().fit(curator, task)
+
+    assert_caught("not on the receipt", method=Freeloading())
+
+
+def test_a_true_row_count(monkeypatch):
+    exact, size = [], Curator.size
+    monkeypatch.setattr(
+        Curator, "size", lambda self, cost: exact.append(self._tallies.rows) or size(self, cost)
+    )
+    monkeypatch.setattr(Total, "rows", property(lambda _: float(exact[-1])))
+    assert_caught("differ")
+
+
+def test_a_message_about_a_cell(monkeypatch):
+    def size(self, cost, real=Curator.size):
+        if "mauve" in self._lots[0][0].columns[0].cells.text.to_pylist():
+            ht.progress.announce("Found a rare label")
+        return real(self, cost)
+
+    monkeypatch.setattr(Curator, "size", size)
+    assert_caught("the messages differ", strangers=STRANGERS[1:])
+
+
+def test_a_threshold_that_is_too_low(monkeypatch):
+    real = purse.discrete_gaussian_threshold
+    monkeypatch.setattr(purse, "discrete_gaussian_threshold", lambda *given: real(*given) // 2)
+    assert_caught("the noise is too little")
+
+
+@pytest.mark.parametrize("unit", [person, linked])
+def test_no_cap_on_a_persons_rows(monkeypatch, unit):
+    monkeypatch.setattr(families, "_ranks", lambda groups, *_: np.zeros(len(groups), int))
+    assert_caught("past its sensitivity|more labels", unit)
+
+
+def test_caps_that_do_not_multiply_down_the_tables(monkeypatch):
+    monkeypatch.setattr(View, "rows_per_person", property(lambda view: max(view.caps, default=1)))
+    assert_caught("past its sensitivity", linked)
