@@ -17,7 +17,9 @@ def coded(folder: Path, name: str) -> tuple[pd.DataFrame, ht.Schema]:
     """A coded table, with its sizes declared."""
     description = json.loads((folder / "coded" / f"{name}.json").read_text())
     columns = {
-        column: ht.Integer(0, size - 1) if column in description["ordered"] else ht.Categorical(range(size))
+        column: ht.Integer(0, size - 1)
+        if column in description["ordered"]
+        else ht.Categorical(range(size))
         for column, size in description["sizes"].items()
     }
     return pd.read_csv(folder / "coded" / f"{name}.csv.gz"), ht.Schema(columns)
@@ -35,6 +37,8 @@ def marginal_error(real: pd.DataFrame, synthetic: pd.DataFrame, width: int = 3) 
     marginals = list(combinations(range(len(sizes)), width))
     distance = 0.0
     for start in range(0, len(marginals), 500):
-        first, second = (_core.count(c, sizes, marginals[start : start + 500]) / c.shape[1] for c in codes)
+        first, second = (
+            _core.count(c, sizes, marginals[start : start + 500]) / c.shape[1] for c in codes
+        )
         distance += np.abs(first - second).sum() / 2
     return distance / len(marginals)

@@ -21,7 +21,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::hushtable.QualityWarning")
 
 @pytest.fixture(scope="module")
 def table():
-    return residents(12_000).assign(who=np.arange(12_000) // 3)
+    return (
+        residents(12_000).astype({"moved_in": "datetime64[us]"}).assign(who=np.arange(12_000) // 3)
+    )
 
 
 @pytest.fixture(scope="module")

@@ -61,13 +61,11 @@ class Auto(WorkloadMethod):
 
 
 def _table_count(curator: Curator, task: Task) -> int:
-    """A few tables for each column, and more when a pair's cells stand far above the noise."""
+    """A few tables for each column, and more when rows are many, noise is low or columns are short."""
     sizes = [size for size in task.sizes if size > 1] or [1]
     strength = task.total.rows / curator.spread(task.cost, len(sizes)).sigma
-    per_column = min(
-        (1.0 if curator.is_pure else 1.7) * (strength / np.mean(sizes) ** 2) ** 0.16, 6
-    )
-    return int(np.clip(round(per_column * len(sizes)), 1, _MOST_TABLES))
+    per_column = (0.5 if curator.is_pure else 0.85) * strength**0.25 / np.mean(sizes) ** 0.32
+    return int(np.clip(round(min(per_column, 6) * len(sizes)), 1, _MOST_TABLES))
 
 
 def _count_long_columns(curator: Curator, task: Task) -> float:

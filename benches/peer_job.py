@@ -1,14 +1,12 @@
 """Runs one job in a peer's own environment, writes its rows, and prints its time as JSON.
 
-Usage: run_peer.py JOB DATA_FOLDER OUTPUT.csv
+Usage: peer_job.py JOB DATA_FOLDER OUTPUT.csv
 """
 
 import json
 import sys
 import time
 from pathlib import Path
-
-import pandas as pd
 
 
 def dpmm(pipeline_name, table, sizes):
@@ -55,6 +53,8 @@ def time_opendp(name, counts=200_000):
 
 
 def time_synthesizer(name, folder, output):
+    import pandas as pd
+
     table_name, prepare = JOBS[name]
     table = pd.read_csv(folder / "coded" / f"{table_name}.csv.gz")
     sizes = json.loads((folder / "coded" / f"{table_name}.json").read_text())["sizes"]
