@@ -10,6 +10,7 @@ from hushtable.encoding.selection import spans_of
 from hushtable.schema.columns import Numeric
 
 _FEWEST_BINS, _MOST_BINS = 3, 40
+_LARGE_SPIKE = 0.1
 
 
 def bins_for(draft: Draft, rows: float, sigma: float) -> tuple[Bins, Floats, Floats]:
@@ -29,11 +30,11 @@ def bins_for(draft: Draft, rows: float, sigma: float) -> tuple[Bins, Floats, Flo
     else:
         firsts = np.flatnonzero(shape.mass).tolist()
     starts = np.array(firsts)
-    # Stray rows in a gap go to its lighter side, so that they do not swell a spike.
-    after_gap = np.flatnonzero(shape.mass[starts[1:] - 1] == 0) + 1
-    own = starts[after_gap]
-    is_lighter = shape.mass[own] < shape.mass[own - 2]
-    starts[after_gap] -= is_lighter & ~np.isin(shape.edges[own], cuts)
+    # Stray rows in a gap count for the bin before it, unless they would swell a large spike.
+    is_large = ~shape.wide(scale) & (shape.mass > _LARGE_SPIKE * shape.mass.sum())
+    later = starts[1:]
+    is_after_gap = (shape.mass[later - 1] == 0) & ~np.isin(shape.edges[later], cuts)
+    later -= is_after_gap & is_large[later - 2] & (shape.mass[later] < shape.mass[later - 2])
     counts, variances = (np.add.reduceat(own, starts) for own in (shape.mass, shape.variance))
     return Bins.of(scale, shape.edges, shape.mass, starts), counts, variances
 

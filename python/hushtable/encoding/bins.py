@@ -28,6 +28,7 @@ class Bins(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             and low <= self.edges[0]
             and self.edges[-1] <= self.scale.after(high)
             and all(a < b for a, b in pairwise(self.edges))
+            and not (self.scale.step and any(edge % 1 for edge in self.edges))
             and all(0 <= weight < 1e100 for weight in self.weights)
             and self.firsts[:1] == (0,)
             and all(a < b for a, b in pairwise((*self.firsts, len(self.weights))))
