@@ -27,18 +27,29 @@ fn chain(sizes: &[usize]) -> Network {
 fn measurements(sizes: &[usize]) -> Vec<Measurement> {
     let (network, all) = (chain(sizes), (0..sizes.len()).collect::<Vec<_>>());
     let measure = |columns: &[usize]| {
-        let counts: Vec<_> = network.marginal(columns).unwrap().iter().map(|p| p * ROWS as f64).collect();
-        Measurement { columns: columns.to_vec(), groups: None, precision: vec![1.0 / 1600.0; counts.len()], counts }
+        let counts: Vec<_> =
+            network.marginal(columns).unwrap().iter().map(|p| p * ROWS as f64).collect();
+        Measurement {
+            columns: columns.to_vec(),
+            groups: None,
+            precision: vec![1.0 / 1600.0; counts.len()],
+            counts,
+        }
     };
     all.windows(1).chain(all.windows(3)).map(measure).collect()
 }
 
 fn noise(criterion: &mut Criterion) {
-    let (values, mut noisy, mut sampler) = (vec![0; ROWS * 5], vec![0; ROWS * 5], Sampler::new(None));
+    let (values, mut noisy, mut sampler) =
+        (vec![0; ROWS * 5], vec![0; ROWS * 5], Sampler::new(None));
     let mut group = criterion.benchmark_group("noise");
     group.throughput(Throughput::Elements(values.len() as u64));
-    for (name, shape, rate) in [("laplace", Shape::Laplace, 0.1), ("gaussian", Shape::Gaussian, 0.005)] {
-        group.bench_function(name, |b| b.iter(|| sampler.add_noise(shape, rate, &values, &mut noisy)));
+    for (name, shape, rate) in
+        [("laplace", Shape::Laplace, 0.1), ("gaussian", Shape::Gaussian, 0.005)]
+    {
+        group.bench_function(name, |b| {
+            b.iter(|| sampler.add_noise(shape, rate, &values, &mut noisy))
+        });
     }
     let scores: Vec<_> = (0..ROWS as i64 * 5).collect();
     group.bench_function("choose", |b| b.iter(|| sampler.choose(&scores, 1e-3)));
@@ -52,8 +63,12 @@ fn rows(criterion: &mut Criterion) {
     group.bench_function("draw", |b| b.iter(|| network.draw(&mut values, 1)));
     group.bench_function("balance", |b| b.iter(|| network.balance(&mut values, &all, 30, 1)));
     network.draw(&mut values, 1).unwrap();
-    let triples: Vec<_> = (0..SIZES.len()).flat_map(|c| (0..c).flat_map(move |b| (0..b).map(move |a| vec![a, b, c]))).collect();
-    group.bench_function("count every triple", |b| b.iter(|| count(Codes { values: &values, rows: ROWS }, &SIZES, &triples)));
+    let triples: Vec<_> = (0..SIZES.len())
+        .flat_map(|c| (0..c).flat_map(move |b| (0..b).map(move |a| vec![a, b, c])))
+        .collect();
+    group.bench_function("count every triple", |b| {
+        b.iter(|| count(Codes { values: &values, rows: ROWS }, &SIZES, &triples))
+    });
 }
 
 fn estimators(criterion: &mut Criterion) {

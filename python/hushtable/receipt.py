@@ -49,14 +49,15 @@ class Receipt(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if self.sites:
             sites = (f"Site {number}: {site}" for number, site in enumerate(self.sites, 1))
             return "\n\n".join([self.guarantee, *sites])
-        rows = [("Spent on", "Mechanism", "Steps", "Budget", "Noise")]
+        rows = [("Spent on", "Mechanism", "Steps", "Budget", "Noise on a count")]
         for purpose, share in self.shares().items():
             steps = [step for step in self.steps if step.purpose == purpose]
             noises = sorted(step.noise for step in steps)
             noise = " to ".join(dict.fromkeys(f"{size:,.1f}" for size in (noises[0], noises[-1])))
+            noise *= steps[0].mechanism != "exponential"
             rows.append((purpose, steps[0].mechanism, str(len(steps)), f"{share:.1%}", noise))
         width = max(len(row[0]) for row in rows)
-        table = (f"{a:<{width}}  {b:<11}  {c:>5}  {d:>6}  {e}" for a, b, c, d, e in rows)
+        table = (f"{a:<{width}}  {b:<11}  {c:>5}  {d:>6}  {e}".rstrip() for a, b, c, d, e in rows)
         return "\n".join([self.guarantee, f"Method: {self.method}", "", *table])
 
     __repr__ = __str__

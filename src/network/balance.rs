@@ -81,7 +81,7 @@ fn fill_column(
     let certain: Vec<_> = node
         .table
         .chunks_exact(size)
-        .map(|row| row.iter().position(|&share| share >= 1.0))
+        .map(|row| row.iter().position(|&share| share > 1.0 - 1e-9))
         .collect();
     let mut expected = vec![[0.0; LANES]; node.table.len() / size * width];
     for (padded, row) in expected.chunks_exact_mut(width).zip(node.table.chunks_exact(size)) {

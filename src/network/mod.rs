@@ -30,7 +30,10 @@ impl Node {
                 row.copy_from_slice(&fallback);
             }
             let scale = 1.0 / row.iter().sum::<f64>();
-            row.iter_mut().for_each(|share| *share *= scale);
+            // A row that already sums to one keeps its bits, so a saved model samples the same.
+            if (scale - 1.0).abs() > 1e-10 {
+                row.iter_mut().for_each(|share| *share *= scale);
+            }
         }
         Self { family, table }
     }

@@ -117,7 +117,6 @@ def test_more_budget_buys_more_bins(fit, rng):
     assert many > 2 * few
 
 
-@pytest.mark.filterwarnings("ignore::hushtable.QualityWarning")
 def test_discovery_leaves_most_of_the_budget_on_adult(shared):
     path = shared / "data/raw/adult.csv.gz"
     models = [ht.fit(path, 1, method="independent", insecure_seed=seed) for seed in range(5)]

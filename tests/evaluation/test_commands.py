@@ -11,8 +11,6 @@ import hushtable as ht
 from hushtable import reports
 from hushtable.cli import hushtable
 
-pytestmark = pytest.mark.filterwarnings("ignore::hushtable.QualityWarning")
-
 
 @pytest.fixture
 def run(people, tmp_path, monkeypatch):

@@ -10,8 +10,6 @@ import pytest
 import hushtable as ht
 from hushtable.reports import charts, shareable
 
-pytestmark = pytest.mark.filterwarnings("ignore::hushtable.QualityWarning")
-
 
 def fit(table, epsilon=2.0, method="mst", **options):
     return ht.fit(table, epsilon, method=method, insecure_seed=0, **options)

@@ -20,7 +20,6 @@ from hushtable.mechanisms import (
 )
 from hushtable.noise import Noise
 
-pytestmark = pytest.mark.filterwarnings("error")
 ADDERS = [
     pytest.param(lambda values: laplace(values, 1, 1000, insecure_seed=1), id="laplace"),
     pytest.param(lambda values: gaussian(values, 1, rho=1e6, insecure_seed=1), id="gaussian"),

@@ -16,7 +16,6 @@ from hushtable import mechanisms as m
 from hushtable.mechanisms.numeric import rank_scores
 from hushtable.noise import Noise
 
-pytestmark = pytest.mark.filterwarnings("error")
 STATISTICS = {
     "count": m.count,
     "sum": partial(m.sum, bounds=(-3, 9.7)),

@@ -10,7 +10,6 @@ import hushtable as ht
 from hushtable.mechanisms import count, histogram, mean, most_common, quantile
 from hushtable.mechanisms import sum as total
 
-pytestmark = pytest.mark.filterwarnings("error")
 GROUPS, SIZE = 600, 300
 KEYS = np.repeat(np.arange(GROUPS), SIZE)
 PAY = np.random.default_rng(1).gamma(2, 10, GROUPS * SIZE).clip(0, 100)

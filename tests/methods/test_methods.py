@@ -7,7 +7,6 @@ import pytest
 import hushtable as ht
 from hushtable.methods import METHODS, ensemble
 
-pytestmark = pytest.mark.filterwarnings("ignore::hushtable.QualityWarning")
 LINKING = [name for name in METHODS if name != "independent"]
 
 

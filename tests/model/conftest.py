@@ -1,17 +1,7 @@
-import warnings
-
 import pytest
 
 import hushtable as ht
 from hushtable.demo import residents
-
-
-@pytest.fixture(autouse=True)
-def only_quality_warnings():
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        warnings.simplefilter("ignore", ht.QualityWarning)
-        yield
 
 
 @pytest.fixture(scope="session")

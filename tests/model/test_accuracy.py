@@ -9,9 +9,6 @@ from hushtable import _core
 from hushtable.measurement import Measurement
 
 METHODS = ["auto", "privbayes", "mwem", "mst", "aim"]
-LISTED_MWEM = pytest.param(
-    "mwem", marks=pytest.mark.xfail(reason="on a listed domain, empty cells keep their noise")
-)
 
 
 def noisy_copy(rng, values):
@@ -64,7 +61,7 @@ def test_measurements_are_weighted_by_their_precision():
     assert estimator.network().marginal([0])[0] * 1_000 == pytest.approx(101, abs=0.5)
 
 
-@pytest.mark.parametrize("method", ["auto", "privbayes", LISTED_MWEM, "mst", "aim", "independent"])
+@pytest.mark.parametrize("method", ["auto", "privbayes", "mwem", "mst", "aim", "independent"])
 def test_unused_labels_get_almost_no_rows(method):
     table = pd.DataFrame({"x": [5, 250] * 2_500, "y": [True, False] * 2_500})
     schema = {"x": ht.Categorical(range(300))}

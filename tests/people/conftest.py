@@ -1,17 +1,8 @@
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import hushtable as ht
-
-
-@pytest.fixture(autouse=True)
-def quiet():
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ht.QualityWarning)
-        yield
 
 
 @pytest.fixture

@@ -77,6 +77,7 @@ COLUMNS = {
     "float16": arrow(pa.float16(), [0x3C00, 0x4100], [0x7C00, 0x7BFF, 0x7D00], pa.uint16()),
     "float32": arrow(pa.float32(), [0.1, 2.5], [*FLOATS[:4], 3.4e38, 1e-45]),
     "float64": arrow(pa.float64(), [0.1, 2.5], FLOATS),
+    "signalling": arrow(pa.float64(), [1023 << 52, 1 << 62], [(2047 << 52) + 1], pa.uint64()),
     "decimal": arrow(pa.decimal256(76, 2), [1, 2], [10**74 - 1, 1 - 10**74]),
     "date32": arrow(pa.date32(), [19_000, 19_400], INT32, pa.int32()),
     "date64": arrow(pa.date64(), [0, 86_400_000], [*INT64, 1], pa.int64()),
@@ -89,6 +90,7 @@ COLUMNS = {
     "nanoseconds at an offset": instants("ns", "+05:30"),
     "boolean": arrow(pa.bool_(), [True, False], []),
     "text": arrow(pa.string(), ["a", "b"], TEXTS),
+    "text that is not UTF-8": arrow(pa.string(), [b"a", b"b"], [b"\xff", b"a\xc3"], pa.binary()),
     "written numbers": pandas(object, ["1.25", "2.5"], TEXTS),
     "written dates": pandas(object, ["2020-01-31", "2021-06-15"], TEXTS),
     "objects": pandas(object, [1, 2], OBJECTS),
@@ -141,7 +143,7 @@ def test_no_rows_and_one_row_are_neighbours_too(name):
     check_neighbour(run, partial(fit, both[:1]))
 
 
-@pytest.mark.parametrize("name", sorted(COLUMNS.keys() - {"int64", "uint64", "masked"}))
+@pytest.mark.parametrize("name", COLUMNS)
 def test_common_odd_cells_fit_and_sample(name):
     build, _, odd = COLUMNS[name]
     with warnings.catch_warnings(record=True) as caught:

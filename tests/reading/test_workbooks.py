@@ -5,8 +5,6 @@ import pytest
 
 from hushtable.errors import InputError
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 
 @pytest.fixture
 def workbook(tmp_path):

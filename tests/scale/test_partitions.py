@@ -16,7 +16,6 @@ from hushtable.model import batches
 from hushtable.progress import listener
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.filterwarnings("ignore::hushtable.QualityWarning")
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,6 @@ import pytest
 import hushtable as ht
 from hushtable.demo import residents
 
-pytestmark = pytest.mark.filterwarnings("ignore::hushtable.QualityWarning")
-
 EVERYTHING = ht.Schema(
     {
         "age": ht.Integer(np.int64(0), 120, missing=False, markers=["N"]),

@@ -12,7 +12,6 @@ from hushtable.encoding.scale import STEPS, Scale
 from hushtable.encoding.selection import Selection
 from hushtable.schema import Range
 
-pytestmark = pytest.mark.filterwarnings("error")
 seeded = settings(derandomize=True, deadline=None, max_examples=120, database=None)
 
 

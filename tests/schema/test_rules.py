@@ -4,8 +4,6 @@ import pytest
 
 import hushtable as ht
 
-pytestmark = pytest.mark.filterwarnings("ignore::hushtable.QualityWarning")
-
 RULES = [
     ht.Forbidden({"age": ht.Range(high=14), "status": ["married", None]}),
     ht.FixedBy("region", by="town"),

@@ -46,7 +46,6 @@ def test_a_failure_part_way_leaves_nothing(name, error, raised, old, tmp_path):
     assert old.read_text() == "old"
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.xlsx", "parts/"])
 @pytest.mark.parametrize("rows", [1, 5000])
 def test_a_disk_that_takes_no_more(name, rows, tmp_path):

@@ -1,5 +1,6 @@
 """The `hushtable` command. Heavy imports wait inside each command, so that help is instant."""
 
+import io
 import os
 import signal
 import sys
@@ -29,6 +30,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The commands print these themselves, as notes.
     warnings.simplefilter("ignore", QualityWarning)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that have no ε
     try:
         hushtable(prog_name="hushtable", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -195,7 +195,8 @@ class Curator:
                 # Marginals that share a pair with this one are mostly wrong for the same reason.
                 columns = set(marginals[chosen[-1]])
                 apart = [
-                    len(columns.intersection(marginals[i])) < min(2, len(columns)) for i in left
+                    len(columns.intersection(marginals[i])) < min(2, len(columns))
+                    for i in left.tolist()
                 ]
                 left = left[apart] if any(apart) else left
         return chosen

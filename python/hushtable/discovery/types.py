@@ -13,7 +13,7 @@ from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier,
 _VOTE_PRICES = (0.025, 0.08)
 _KEY_PRICE = 0.06
 _QUORUM = 0.75
-_KEY_NAME = re.compile(
+KEY_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|no|nr|nbr|number|index|uuid|serial)$|^(id[^a-z]|unnamed|column_1$))"
     r"|[a-z]I[dD]$"
 )
@@ -46,13 +46,16 @@ def _vote(survey: Survey, drafts: list[Draft]) -> None:
         votes = survey.ask_again(dict.fromkeys(voters, Forms()), price, "types", seen)
         voters = []
         for draft, counts, spread in votes:
-            clear = draft.votes = Forms.table(counts * (counts > spread.bar(4)))
+            # There are many classes, and one that noise lifts can change the type.
+            is_clear = (counts > spread.bar(5)) | (counts >= max(counts.max(), spread.bar(4)))
+            clear = draft.votes = Forms.table(counts * is_clear)
             draft.noise = spread.sigma
             if draft in untyped:
                 draft.forms = clear.sum(axis=1)
                 draft.column = _elect(draft.forms, draft.storage.kind == "text")
             uncounted = survey.total.rows - clear.sum()
-            if not clear.any() or uncounted > max((1 - _QUORUM) * survey.total.rows, spread.bar(2)):
+            lacks_quorum = uncounted > max((1 - _QUORUM) * survey.total.rows, spread.bar(2))
+            if not clear.any() or lacks_quorum or (counts[~is_clear] > spread.bar(3.4)).any():
                 voters.append(draft)
 
 
@@ -74,8 +77,8 @@ def _find_identifiers(survey: Survey, drafts: list[Draft]) -> None:
 
     def is_suspect(draft: Draft) -> bool:
         if isinstance(draft.column, Categorical) and draft.forms is not None:
-            return bool(draft.forms.argmax() == Form.CODE or _KEY_NAME.search(draft.name))
-        return isinstance(draft.column, Integer) and bool(_KEY_NAME.search(draft.name))
+            return bool(draft.forms.argmax() == Form.CODE or KEY_NAME.search(draft.name))
+        return isinstance(draft.column, Integer) and bool(KEY_NAME.search(draft.name))
 
     if not (suspects := [draft for draft in drafts if not draft.is_needed and is_suspect(draft)]):
         return

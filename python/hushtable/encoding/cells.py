@@ -79,7 +79,8 @@ class Cells:
                 values = pc.if_else(pc.is_finite(values), values, None)
             elif pa.types.is_timestamp(values.type):
                 values = values.cast(pa.timestamp(values.type.unit))
-            self._text = pc.utf8_trim_whitespace(values.cast(pa.large_string())).fill_null("")
+            text = _valid(values.cast(pa.large_string()))
+            self._text = pc.utf8_trim_whitespace(text).fill_null("")
         return self._text
 
     @property
@@ -136,6 +137,16 @@ def _plain(text: pa.Array) -> pa.Array:
     return text
 
 
+def _valid(text: pa.Array) -> pa.Array:
+    """Arrow tables and Parquet files can hold text that is not UTF-8."""
+    try:
+        text.validate(full=True)
+    except pa.ArrowInvalid:
+        cells = text.cast(pa.large_binary()).fill_null(b"").to_pylist()
+        return pa.array([cell.decode(errors="replace") for cell in cells], text.type)
+    return text
+
+
 def _buffers(text: pa.Array) -> tuple[Integers, Bytes]:
     if not len(text):
         return np.zeros(1, np.int64), np.zeros(0, np.uint8)
@@ -157,8 +168,10 @@ def _parse_typed(values: pa.Array) -> Parsed:
     elif pa.types.is_float32(kind):
         # Through its shortest spelling, so that 0.1 keeps one decimal place.
         values = values.cast(pa.string())
-    # Multiplying by 1e-9 instead could land just before midnight, on the wrong day.
-    numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) / per_second
+    numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    # Arithmetic on a signalling NaN would warn. Multiplying by 1e-9 instead of dividing could land
+    # just before midnight, on the wrong day.
+    numbers = np.where(np.isnan(numbers), np.nan, numbers) / per_second
     forms = np.full(len(numbers), form, np.uint8)
     if form == Form.INTEGER:
         forms[numbers != np.floor(numbers)] = Form.DECIMAL

@@ -31,7 +31,7 @@ def described(column: Column, codec: Codec) -> Column:
     if not isinstance(column, Numeric) or codec.bins is None:
         return column
     scale, edges = codec.bins.scale, codec.bins.edges
-    last = scale.before(edges[-1])
+    last = min(scale.before(edges[-1]), scale.limits[1])
     low, high = scale.shown(np.array([edges[0], last]))
     if isinstance(column, Datetime):
         grains = {step: grain for grain, step in GRAIN_SECONDS.items()}

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hushtable.arrays import Booleans, Codes, Floats, Integers
-from hushtable.discovery.types import _KEY_NAME
+from hushtable.discovery.types import KEY_NAME
 from hushtable.encoding.cells import Form, positions
 from hushtable.encoding.codec import PLACEHOLDER
 from hushtable.evaluation.values import Values
@@ -89,7 +89,7 @@ def is_key(values: Values) -> bool:
     if len(counts) <= _LEAST_KEYS or kind == Form.DATE or (kind and values.rows(Form.DECIMAL)):
         return False
     is_varied = len(counts) > counts.sum() / 2
-    if _KEY_NAME.search(values.name):
+    if KEY_NAME.search(values.name):
         return bool(is_varied or np.sort(counts)[-MOST_LABELS:].sum() < counts.sum() / 5)
     if kind is None:
         return bool(is_varied)

@@ -1,13 +1,13 @@
 """The default method. docs/default-method.md explains it."""
 
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import compress
 
 import numpy as np
 
 from hushtable.curator import Curator
-from hushtable.measurement import Measurement
 from hushtable.methods.ensemble import Ensemble
+from hushtable.methods.gaps import measure_gaps
 from hushtable.methods.loop import Loop
 from hushtable.methods.merging import Merging
 from hushtable.methods.task import Task
@@ -16,8 +16,8 @@ from hushtable.model.blend import Blend
 
 _MOST_ROUNDS = 48
 _MOST_TABLES = 600
-_SLACK = 0.6
-_RARE = 2.0
+_SLACK = 0.45
+_RARE = 2.5
 _TABLE_CELLS = 50_000
 _MEASURED_CELLS = 2e6
 _ROUND_CELLS = 2e6
@@ -27,7 +27,7 @@ _GAP_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Auto(WorkloadMethod):
-    """Adapts to the budget and the table by itself. A `workload` names the marginals that matter."""
+    """Adapts to the budget and the table. A `workload` names the marginals that matter."""
 
     def fit(self, curator: Curator, task: Task) -> Blend:
         tables = _table_count(curator, task)
@@ -45,8 +45,10 @@ class Auto(WorkloadMethod):
         max_cells = min(_TABLE_CELLS, _MEASURED_CELLS / tables, 50 * strength)
         candidates = Candidates(task, self.workload, max_cells, wider_cells=3 * strength)
         curator.prepare(candidates.up_front())
-        gaps, gap_cost = _measure_gaps(curator, task, cost / tables / 2, cost * _GAP_SHARE)
-        loop.learn(gaps)
+        gaps, gap_cost = measure_gaps(curator, task, cost / tables / 2, cost * _GAP_SHARE)
+        for gap in gaps:
+            model.add(gap)
+        model.fit(False)
         for done in range(rounds):
             pool = candidates.for_round(_ROUND_CELLS)
             appeal = model.appeal(pool, (done + 1) / rounds)
@@ -61,7 +63,7 @@ class Auto(WorkloadMethod):
 
 
 def _table_count(curator: Curator, task: Task) -> int:
-    """A few tables for each column, and more when rows are many, noise is low or columns are short."""
+    """A few tables for each column, and more when noise is slight or columns are short."""
     sizes = [size for size in task.sizes if size > 1] or [1]
     strength = task.total.rows / curator.spread(task.cost, len(sizes)).sigma
     per_column = (0.5 if curator.is_pure else 0.85) * strength**0.25 / np.mean(sizes) ** 0.32
@@ -77,29 +79,3 @@ def _count_long_columns(curator: Curator, task: Task) -> float:
     if long:
         task.count_columns(curator, cost, long)
     return cost
-
-
-def _measure_gaps(
-    curator: Curator, task: Task, each: float, most: float
-) -> tuple[list[Measurement], float]:
-    """Measure whether columns that are about as often missing are missing together. That is too
-    small a part of their tables to be chosen, yet rows that break it are plainly wrong."""
-    gaps = {}
-    for column, codec in enumerate(task.codecs):
-        # The last code is missing, or else a numeric column's marker such as "N".
-        if (codec.missing or (codec.bins and codec.labels)) and task.sizes[column] > 1:
-            gaps[column] = task.census[column].counts[-1]
-    pairs = [
-        (a, b)
-        for a, b in pairwise(sorted(gaps, key=gaps.__getitem__))
-        if gaps[b] < 1.25 * gaps[a] + 3 * task.census[b].variance[-1] ** 0.5
-        and not task.given >= {a, b}
-    ]
-    if not pairs:
-        return [], 0.0
-    merges = [
-        tuple((np.arange(task.sizes[c]) == task.sizes[c] - 1).astype(np.uint16) for c in pair)
-        for pair in pairs
-    ]
-    cost = min(each * len(pairs), most)
-    return curator.measure(pairs, cost, "missing together", merges), cost

@@ -12,12 +12,12 @@ from hushtable.methods.task import Task
 from hushtable.model.blend import Blend
 from hushtable.threads import in_threads
 
-_TREE_CELLS = 300_000
-# A candidate that would fill a quarter of the tree counts for half.
-_TREE_PRICE = 4.0
+_TREE_CELLS = 450_000
+# A candidate that would fill a sixth of the tree counts for half.
+_TREE_PRICE = 6.0
 # The measurements resolve about rows / σ cells each. Between these shares of the tree's size, the
 # lead passes from the tree to the mixture; under the first, the tree alone does as well as both.
-_HANDOVER = (0.2, 0.55)
+_HANDOVER = (0.14, 0.37)
 _MEMORY = 0.92
 
 
@@ -46,9 +46,8 @@ class Ensemble:
             return np.ones(len(candidates))
         cells = self._tree.cells_with(candidates) / self._tree.max_cells
         growth = (cells - cells[cells > 0].min(initial=1)).clip(0)
-        return np.maximum(
-            (cells <= 0.2 + 0.8 * progress) / (1 + _TREE_PRICE * growth), self._least_appeal
-        )
+        has_room = cells <= 0.2 + 0.8 * progress
+        return np.where(has_room, 1 / (1 + _TREE_PRICE * growth), 0).clip(self._least_appeal)
 
     def add(self, measurement: Measurement) -> None:
         self._pending.append(measurement)

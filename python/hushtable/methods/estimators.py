@@ -13,7 +13,7 @@ from hushtable.measurement import Measurement
 from hushtable.methods.task import Task
 
 # How large log-potentials are expected to be, by the number of columns.
-SHRINKING = (10.0, 0.6, 0.25)
+SHRINKING = (10.0, 0.5, 0.22)
 NEARLY_FLAT = (10.0, 3.0, 3.0)
 _TEMPER = 0.5
 _BLOCKS = 8
@@ -80,9 +80,8 @@ class Graphical:
         """Neighbouring bins in a few blocks. Labels and missing stay apart."""
         size, bins = self._task.sizes[column], self._task.bin_counts[column]
         blocks = _BLOCKS if bins >= 1.5 * _BLOCKS else bins
-        return np.r_[
-            np.arange(bins) * blocks // max(bins, 1), blocks + np.arange(size - bins)
-        ].astype(np.uint16)
+        ordered = np.arange(bins) * blocks // max(bins, 1)
+        return np.append(ordered, blocks + np.arange(size - bins)).astype(np.uint16)
 
     def add_fitting(self, measurements: Iterable[Measurement]) -> None:
         for measurement in measurements:

@@ -22,7 +22,9 @@ class Merging:
         ]
         census = [
             Measurement.of(
-                m.columns, np.bincount(merge, m.counts), np.sqrt(np.bincount(merge, m.variance))
+                m.columns,
+                np.bincount(merge, m.counts).astype(float),
+                np.sqrt(np.bincount(merge, m.variance)),
             )
             for m, merge in zip(task.census, self._merges, strict=True)
         ]

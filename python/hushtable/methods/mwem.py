@@ -23,6 +23,8 @@ from hushtable.options import check_share, check_whole, require_whole
 from hushtable.schema.conditions import Conditions
 
 _LISTED_CELLS = 1 << 16
+# Weights leave some noise in every empty cell, which adds up over a long column.
+_LISTED_CODES = 16
 _AVERAGED_CELLS = 1 << 20
 _ROUND_CELLS = 2e6
 _COLUMN_SHARE = 0.3
@@ -74,7 +76,7 @@ class MWEM(WorkloadMethod):
                 f"cells, over the limit of {_AVERAGED_CELLS:,}: leave average out"
             )
         model: Weights | Graphical
-        if self.average or cells <= _LISTED_CELLS:
+        if self.average or (cells <= _LISTED_CELLS and max(task.sizes) <= _LISTED_CODES):
             model = Weights(task, self.replays, self.average)
         else:
             # Few rounds cannot reach every column of a large domain, so start from their counts.
