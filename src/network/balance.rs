@@ -14,7 +14,9 @@ use crate::table::volume;
 
 const LANES: usize = 8;
 const BLOCK: usize = 128;
+/// Parts are balanced apart, so there are only enough of them to keep threads busy.
 const PART_ROWS: usize = 1 << 15;
+const LEAST_PART_ROWS: usize = 1 << 12;
 /// The parents' table counts as this share of all the tables, which keeps draws true to the row.
 const PARENT_WEIGHT: f32 = 0.2;
 const MAX_TRACKED_CELLS: f64 = 5e4;
@@ -42,7 +44,8 @@ impl Network {
                 earlier.push(node.child());
             }
         }
-        self.fill_in_parts(codes, PART_ROWS, seed, |codes, rows, rng| {
+        let part_rows = self.rows_in(codes)?.div_ceil(2).clamp(LEAST_PART_ROWS, PART_ROWS);
+        self.fill_in_parts(codes, part_rows, seed, |codes, rows, rng| {
             for (node, contexts) in self.nodes.iter().zip(&plans) {
                 fill_column(node, contexts, &self.sizes, codes, rows, rng);
             }

@@ -37,7 +37,7 @@ class Counts:
     def tables(self, marginals: Sequence[Marginal]) -> list[Integers]:
         """Whatever is not in the cache is counted in one pass."""
         if new := list(dict.fromkeys(m for m in marginals if m not in self._cache)):
-            lengths = [math.prod(self.sizes[column] for column in marginal) for marginal in new]
+            lengths = [math.prod(map(self.sizes.__getitem__, marginal)) for marginal in new]
             if max(lengths) > MAX_TABLE_CELLS:
                 raise LimitError(
                     f"a table of {max(lengths):,} cells is too large: use fewer columns"

@@ -6,8 +6,8 @@ from itertools import compress
 import numpy as np
 
 from hushtable.curator import Curator
+from hushtable.methods.absolutes import measure_gaps
 from hushtable.methods.ensemble import Ensemble
-from hushtable.methods.gaps import measure_gaps
 from hushtable.methods.loop import Loop
 from hushtable.methods.merging import Merging
 from hushtable.methods.task import Task
@@ -19,7 +19,10 @@ _MOST_TABLES = 600
 _SLACK = 0.45
 _RARE = 2.5
 _TABLE_CELLS = 50_000
-_MEASURED_CELLS = 2e6
+_MEASURED_CELLS = 1.6e6
+_WIDER_CELLS = 10_000
+_LONG_ROWS = 3e6
+_MOST_STRENGTH = 20_000
 _ROUND_CELLS = 2e6
 _COLUMN_SHARE = 0.1
 _GAP_SHARE = 0.1
@@ -43,7 +46,9 @@ class Auto(WorkloadMethod):
         model = Ensemble(task, sigma, tables)
         loop = Loop(curator, task, model, select_share)
         max_cells = min(_TABLE_CELLS, _MEASURED_CELLS / tables, 50 * strength)
-        candidates = Candidates(task, self.workload, max_cells, wider_cells=3 * strength)
+        # Each new candidate takes a pass over the rows, which a long table cannot afford.
+        wider_cells = min(3 * strength, _WIDER_CELLS) if task.total.rows < _LONG_ROWS else 0
+        candidates = Candidates(task, self.workload, max_cells, wider_cells)
         curator.prepare(candidates.up_front())
         gaps, gap_cost = measure_gaps(curator, task, cost / tables / 2, cost * _GAP_SHARE)
         for gap in gaps:
@@ -65,7 +70,7 @@ class Auto(WorkloadMethod):
 def _table_count(curator: Curator, task: Task) -> int:
     """A few tables for each column, and more when noise is slight or columns are short."""
     sizes = [size for size in task.sizes if size > 1] or [1]
-    strength = task.total.rows / curator.spread(task.cost, len(sizes)).sigma
+    strength = min(task.total.rows / curator.spread(task.cost, len(sizes)).sigma, _MOST_STRENGTH)
     per_column = (0.5 if curator.is_pure else 0.85) * strength**0.25 / np.mean(sizes) ** 0.32
     return int(np.clip(round(min(per_column, 6) * len(sizes)), 1, _MOST_TABLES))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from hushtable.arrays import Estimates, Floats, Marginal
 from hushtable.measurement import Measurement
+from hushtable.methods.absolutes import sharpened_if_functional
 from hushtable.methods.estimators import SHRINKING, Graphical, Mixture
 from hushtable.methods.task import Task
 from hushtable.model.blend import Blend
@@ -19,16 +20,19 @@ _TREE_PRICE = 6.0
 # lead passes from the tree to the mixture; under the first, the tree alone does as well as both.
 _HANDOVER = (0.14, 0.37)
 _MEMORY = 0.92
+_MOST_LOSSES = 4
 
 
 class Ensemble:
     def __init__(self, task: Task, sigma: float, tables: int) -> None:
+        self._task = task
         self._tree = Graphical(task, _TREE_CELLS, SHRINKING, (20, 300))
         self._holds_all = task.cells(task.columns) <= _TREE_CELLS
         demand = 0 if self._holds_all else tables * task.total.rows / sigma / _TREE_CELLS
         self._least_appeal = float(np.interp(demand, _HANDOVER, (0, 1)))
         self._mixture = Mixture(task, sigma) if self._least_appeal else None
         self._agreement = self._disagreement = 0.0
+        self._losses = 0
         self._pending: list[Measurement] = []
 
     @property
@@ -40,9 +44,14 @@ class Ensemble:
         record = self._agreement / self._disagreement if self._disagreement else 0.45
         return float(np.clip(2 * record - 0.5, 0, 0.8))
 
+    @property
+    def _is_decided(self) -> bool:
+        """Whether the tree has lost for good, so that it need not be fitted any more."""
+        return self._losses >= _MOST_LOSSES
+
     def appeal(self, candidates: Sequence[Marginal], progress: float) -> Floats:
         """From 0 to 1: less for a candidate that uses up the tree's room, or cannot go in it."""
-        if self._holds_all or self._least_appeal == 1:
+        if self._holds_all or self._is_decided or self._least_appeal == 1:
             return np.ones(len(candidates))
         cells = self._tree.cells_with(candidates) / self._tree.max_cells
         growth = (cells - cells[cells > 0].min(initial=1)).clip(0)
@@ -66,16 +75,22 @@ class Ensemble:
             np.sum((counts - by_mixture) * gap / size)
         )
         self._disagreement = _MEMORY * self._disagreement + float(np.sum(gap * gap / size))
+        self._losses = 0 if self._tree_weight else self._losses + 1
 
     def fit(self, is_final: bool) -> None:
         new, self._pending = self._pending, []
+        plain = [measurement for measurement in new if measurement.merges is None]
+        if plain and self._mixture is not None and not self._is_decided:
+            self._judge(self._mixture, plain)
+        new = [sharpened_if_functional(measurement, self._task) for measurement in new]
         if self._mixture is not None:
-            if plain := [measurement for measurement in new if measurement.merges is None]:
-                self._judge(self._mixture, plain)
             for measurement in new:
                 self._mixture.add(measurement)
-        self._tree.add_fitting(new)
-        models = list(self._weighted()) if is_final else [self._tree, self._mixture]
+        if not self._is_decided:
+            self._tree.add_fitting(new)
+        models = (
+            list(self._weighted()) if is_final or self._is_decided else [self._tree, self._mixture]
+        )
         list(in_threads(lambda model: model.fit(is_final), filter(None, models)))
 
     def _weighted(self) -> dict[Graphical | Mixture, float]:

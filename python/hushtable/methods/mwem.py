@@ -84,7 +84,7 @@ class MWEM(WorkloadMethod):
             cost *= 1 - _COLUMN_SHARE
             model = Graphical(task, self.max_cells, SHRINKING, (15, 200))
             model.fit(True)
-        rounds = self.rounds or _default_rounds(curator, task, cost)
+        rounds = self.rounds or _default_rounds(curator, task, cost, isinstance(model, Weights))
         loop = Loop(curator, task, model, self.select_share)
         run = self._marginal_rounds if self.queries is None else self._query_rounds
         run(curator, task, model, loop, [cost / rounds] * rounds)
@@ -151,7 +151,9 @@ def _resolve(query: Conditions, task: Task) -> Query:
     return tuple(column for column, _ in parts), masks
 
 
-def _default_rounds(curator: Curator, task: Task, cost: float) -> int:
+def _default_rounds(curator: Curator, task: Task, cost: float, is_listed: bool) -> int:
     """Enough to reach every column, and more as rows outgrow the noise."""
     strength = task.total.rows / curator.spread(cost, len(task.sizes)).sigma
-    return int(np.clip(len(task.sizes) * 0.2 * strength**0.25, len(task.sizes) / 2 + 1, 120))
+    # A listed domain starts from nothing, and has no size limit to use up.
+    per_column = (0.3 if is_listed else 0.2) * strength**0.25
+    return int(np.clip(len(task.sizes) * per_column, len(task.sizes) / 2 + 1, 120))

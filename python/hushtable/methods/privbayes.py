@@ -139,7 +139,7 @@ def _reconcile(task: Task, measurements: list[Measurement]) -> list[tuple[Margin
     """Non-negative tables that agree, fitting together as many as one small junction tree holds."""
     tables = []
     while measurements:
-        model = Graphical(task, _TREE_CELLS, SHRINKING, (0, 120))
+        model = Graphical(task, _TREE_CELLS, SHRINKING, (0, 100))
         group: list[Marginal] = []
         for measurement in measurements:
             if group and not model.fitting([measurement.columns])[0]:

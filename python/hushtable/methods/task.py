@@ -42,7 +42,7 @@ class Task:
         return range(len(self.sizes))
 
     def cells(self, marginal: Iterable[int]) -> int:
-        return math.prod(self.sizes[column] for column in marginal)
+        return math.prod(map(self.sizes.__getitem__, marginal))
 
     def indices(self, names: Iterable[Any], user: str) -> Marginal:
         return tuple(position(name, self.names, user) for name in names)

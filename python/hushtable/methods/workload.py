@@ -18,6 +18,7 @@ WIDTH = 3
 _MOST_WIDTH = 8
 _POOL = 2_500
 _POOL_CELLS = 16e6
+_CANDIDATE_WORK = 500  # handling one costs about as much as this many cells
 _TARGET_WEIGHT = 3.0
 
 
@@ -110,7 +111,7 @@ class Candidates:
                 self._cells[marginal] = cells
 
     def extend(self, measured: Sequence[Marginal]) -> None:
-        for marginal in measured:
+        for marginal in measured if self._wider_cells else ():
             room = self._wider_cells / self._task.cells(marginal) * (len(marginal) < _MOST_WIDTH)
             self._add(
                 tuple(sorted({*marginal, c})) for c in self._varied if self._task.sizes[c] <= room
@@ -128,15 +129,17 @@ class Candidates:
 
     def for_round(self, most_cells: float, max_cells: float = math.inf) -> list[Marginal]:
         """Candidates of at most `max_cells` each, and about `most_cells` together."""
-        pool = [m for m, cells in self._cells.items() if cells <= max_cells or len(m) == 1]
-        # A candidate costs about as much to handle as this many cells.
-        work = np.array([self._cells[marginal] + 500 for marginal in pool])
-        if work.sum() <= most_cells:
-            return pool
-        haste = np.array([(0, 0, 1)[len(m)] if len(m) < WIDTH else 8 for m in pool])
-        order = np.argsort(self._task.rng.random(len(pool)) * haste)
-        taken = order[: np.searchsorted(np.cumsum(work[order]), most_cells) + 1]
-        return [pool[place] for place in np.sort(taken)]
+        pool = list(self._cells)
+        cells = np.fromiter(self._cells.values(), float, len(pool))
+        widths = np.fromiter(map(len, pool), int, len(pool))
+        places = np.flatnonzero((cells <= max_cells) | (widths == 1))
+        work = cells + _CANDIDATE_WORK
+        if work[places].sum() > most_cells:
+            # Every column comes first, and a pair is eight times as likely as a triple.
+            haste = np.array([0, 0, 1, 8])[widths[places].clip(0, WIDTH)]
+            order = places[np.argsort(self._task.rng.random(len(places)) * haste, kind="stable")]
+            places = np.sort(order[: np.searchsorted(np.cumsum(work[order]), most_cells) + 1])
+        return [pool[place] for place in places.tolist()]
 
     def weights(self, marginals: Sequence[Marginal]) -> Floats:
         """AIM's weights: how much of the workload each candidate overlaps."""
