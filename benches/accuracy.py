@@ -46,9 +46,8 @@ def methods(folder: Path) -> None:
     print_table(
         ["Table", *METHODS], ([name, *(cell(name, method) for method in METHODS)] for name in CODED)
     )
-    print(
-        f"privbayes, diabetes, 1-way error: {mean_error(folder, 'diabetes', 'privbayes', width=1)[0]:.4f}\n"
-    )
+    one_way, _ = mean_error(folder, "diabetes", "privbayes", width=1)
+    print(f"privbayes, diabetes, 1-way error: {one_way:.4f}\n")
 
 
 def pure(folder: Path) -> None:

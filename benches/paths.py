@@ -83,6 +83,5 @@ def paths(folder: Path) -> None:
         header, ([name, *(duration(column[name]) for column in columns)] for name in columns[0])
     )
     print(f"`hushtable --help`: {duration(seconds(lambda: command('--help')))}")
-    print(
-        f"Laplace noise on one count: {duration(seconds(lambda: ht.mechanisms.laplace(7, sensitivity=1, epsilon=1), 99))}\n"
-    )
+    one = seconds(lambda: ht.mechanisms.laplace(7, sensitivity=1, epsilon=1), 99)
+    print(f"Laplace noise on one count: {duration(one)}\n")

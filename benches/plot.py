@@ -35,5 +35,8 @@ def plot_errors(epsilons: Sequence[float], errors: Mapping[str, Sequence[float]]
             f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
         )
         parts.append(f'<text x="508" y="{label_y:.1f}" fill="{colour}">{method}</text>')
-    opening = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 370" font-family="sans-serif" font-size="13">'
+    opening = (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 370" '
+        'font-family="sans-serif" font-size="13">'
+    )
     return "\n".join([opening, *parts, "</svg>\n"])

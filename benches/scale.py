@@ -77,8 +77,12 @@ def scale(folder: Path) -> None:
             "local fit",
             CLUSTER,
         )
-        batch = f"import pyarrow.parquet as pq; ht.load({model!r}).write({output!r}, {PART_ROWS}); batch = pq.read_table({output!r})"
-        write = f"with pq.ParquetWriter({output!r}, batch.schema) as w:\n for _ in range(100): w.write_table(batch)"
+        batch = (
+            f"import pyarrow.parquet as pq; ht.load({model!r}).write({output!r}, {PART_ROWS})\n"
+            f"batch = pq.read_table({output!r})\n"
+            f"writer = pq.ParquetWriter({output!r}, batch.schema)"
+        )
+        write = "for _ in range(100): writer.write_table(batch)"
         yield row(
             "Write 100,000,000 rows",
             f"ht.load({model!r}).write({output!r}, 10**8)",

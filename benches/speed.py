@@ -100,8 +100,10 @@ def memory(folder: Path) -> None:
     """Peak memory of a whole process that fits and samples."""
 
     def peak(name: str, method: str) -> str:
-        setup = f"from pathlib import Path; from tables import coded; table, schema = coded(Path({str(folder)!r}), {name!r})"
-        return f"{in_new_process(f'ht.synthesize(table, 1, schema=schema, method={method!r})', setup)[1]:.0f} MB"
+        setup = f"import pathlib, tables; folder = pathlib.Path({str(folder)!r})"
+        job = f"table, schema = tables.coded(folder, {name!r})\n"
+        job += f"ht.synthesize(table, 1, schema=schema, method={method!r})"
+        return f"{in_new_process(job, setup)[1]:.0f} MB"
 
     print_table(
         ["Table", *METHODS],

@@ -1,4 +1,4 @@
-//! Bulk conversions between values and codes.
+//! Row-by-row work on one column at a time.
 
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -45,4 +45,40 @@ pub fn scatter(
             + if whole && offset < 1e18 { offset as i64 as f64 } else { offset };
     }
     Ok(())
+}
+
+/// Each row's place among the rows of its group, in the order of their hashes. Ties keep the rows'
+/// own order, so other groups have no say in it.
+pub fn rank_in_groups(groups: &[u32], hashes: &[u64], ranks: &mut [i64]) -> Result<()> {
+    ensure(groups.len() == hashes.len(), "each row needs a hash")?;
+    let mut ends = vec![0; groups.iter().max().map_or(0, |&last| last as usize + 1)];
+    groups.iter().for_each(|&group| ends[group as usize] += 1);
+    let mut start = 0;
+    for end in &mut ends {
+        (*end, start) = (start, start + *end);
+    }
+    let mut rows = vec![(0, 0); groups.len()];
+    for (row, (&group, &hash)) in groups.iter().zip(hashes).enumerate() {
+        rows[ends[group as usize]] = (hash, row);
+        ends[group as usize] += 1;
+    }
+    start = 0;
+    for end in ends {
+        rows[start..end].sort_unstable();
+        rows[start..end].iter().zip(0..).for_each(|(&(_, row), rank)| ranks[row] = rank);
+        start = end;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_are_ranked_by_hash_within_their_group() {
+        let mut ranks = [9; 6];
+        rank_in_groups(&[3, 0, 3, 3, 0, 3], &[7, 5, 2, 7, 1, 9], &mut ranks).unwrap();
+        assert_eq!(ranks, [1, 1, 0, 2, 0, 3]);
+    }
 }

@@ -45,7 +45,7 @@ class Cluster:
         self._client = client
 
     def submit(self, job: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
-        """Futures for `map(job, *arguments)`. An argument may be a future, a list of them, or delayed."""
+        """Futures for `map(job, *arguments)`, which may hold futures and delayed values."""
 
         def sent(item: Any) -> Any:
             is_delayed = hasattr(item, "__dask_graph__") and not isinstance(

@@ -95,8 +95,9 @@ pub fn minimise<F: FnMut(&mut [f64], &mut Slope) -> f64>(
             if reached <= loss + 1e-4 * promised {
                 accepted = Some(reached);
             } else {
-                // The bottom of the parabola through both losses; `max` also absorbs a NaN.
-                let shrink = (-promised / (2.0 * (reached - loss - promised))).min(0.5).max(0.1);
+                // The bottom of the parabola through both losses.
+                let bottom = -promised / (2.0 * (reached - loss - promised));
+ let shrink = if bottom > 0.1 { bottom.min(0.5) } else { 0.1 };
                 moved.iter_mut().for_each(|moved| *moved *= shrink as f32);
                 promised *= shrink;
             }

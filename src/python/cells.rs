@@ -98,3 +98,12 @@ pub fn scatter<'py>(
     let (py, pieces) = (pieces.py(), pieces.as_slice()?);
     filled(py, pieces.len(), |found| values::scatter(pieces, &starts, &widths, whole, seed, found))
 }
+
+#[pyfunction]
+pub fn rank_in_groups<'py>(
+    groups: PyReadonlyArray1<'py, u32>,
+    hashes: PyReadonlyArray1<u64>,
+) -> Array<'py, i64> {
+    let (py, groups, hashes) = (groups.py(), groups.as_slice()?, hashes.as_slice()?);
+    filled(py, groups.len(), |ranks| values::rank_in_groups(groups, hashes, ranks))
+}

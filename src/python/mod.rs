@@ -65,7 +65,7 @@ fn codes<'a>(array: &'a PyReadonlyArray2<u16>) -> PyResult<Codes<'a>> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::cells::{decode, encode, hash_cells, parse_cells, scatter, tally};
+    use super::cells::{decode, encode, hash_cells, parse_cells, rank_in_groups, scatter, tally};
     #[pymodule_export]
     use super::estimators::{Graphical, Mixture, Weights};
     #[pymodule_export]

@@ -20,9 +20,9 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture(scope="module")
 def table():
-    return (
-        residents(12_000).astype({"moved_in": "datetime64[us]"}).assign(who=np.arange(12_000) // 3)
-    )
+    # The types that Parquet gives back, since a storage type is an input of the fit.
+    stored = {"age": "Int64", "pets": "Int64", "moved_in": "datetime64[us]"}
+    return residents(12_000).astype(stored).assign(who=np.arange(12_000) // 3)
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +130,8 @@ def test_written_batches_are_the_rows_of_sample(table, tmp_path, monkeypatch):
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="cores cannot be limited here")
 def test_a_seed_gives_the_same_rows_on_any_number_of_threads():
     script = (
-        "import os, sys; os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])]);"
+        "import os, sys;"
+        "os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])]);"
         "import pandas, hushtable; from hushtable.demo import residents;"
         "rows = hushtable.fit(residents(3000), 3, insecure_seed=1).sample(1_200_000, seed=2);"
         "print(pandas.util.hash_pandas_object(rows).sum())"

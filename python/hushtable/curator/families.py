@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hushtable import _core
 from hushtable.arrays import Integers
 from hushtable.curator.blocks import Block, Column, count_rows, read_blocks
 from hushtable.curator.pools import Lot, Pool
@@ -165,8 +166,12 @@ def _type_width(kind: pa.DataType) -> int:
 def _find_parents(child: Column, parent: Column) -> Integers:
     """Each child's parent row, or -1 for an orphan."""
     keys = keys_of(child.cells)
-    found = np.where(np.asarray(keys.is_null()), -1, positions(keys, _row_keys(parent)))
-    return found[child.indices]
+    # Each distinct cell is looked up once, as the first row that holds it.
+    firsts = np.full(len(parent.cells), len(parent.indices))
+    np.minimum.at(firsts, parent.indices, np.arange(len(parent.indices)))
+    used = np.flatnonzero(firsts < len(parent.indices))
+    found = np.append(firsts[used], -1)[positions(keys, keys_of(parent.cells).take(used))]
+    return np.where(np.asarray(keys.is_null()), -1, found)[child.indices]
 
 
 def _inherit(joint: _Joint, children: Iterable[Block], parents: Iterable[Block]) -> Iterator[Block]:
@@ -191,12 +196,8 @@ def _row_hashes(block: Block) -> Hashes:
 
 
 def _ranks(groups: Integers, block: Block) -> Integers:
-    # Stable, or other people's rows could decide the order of two rows whose hashes collide.
-    by_hash = np.argsort(_row_hashes(block), kind="stable")
-    order = by_hash[np.argsort(groups[by_hash], kind="stable")]
-    ranks = np.empty(len(order), np.int64)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return ranks
+    """Group -1, of rows with no owner, is a group like the others."""
+    return _core.rank_in_groups((groups + 1).astype(np.uint32), _row_hashes(block))
 
 
 def _assemble(joints: list[_Joint], *lots: Iterable[Block]) -> Iterator[Bucket]:

@@ -114,6 +114,8 @@ def positions(values: pa.Array, among: pa.Array) -> Integers:
 
 def keys_of(cells: Cells) -> pa.Array:
     """Cells as keys: null if missing, and the same for 7, 7.0 and "7"."""
+    if pa.types.is_integer(cells.values.type):
+        return pc.if_else(cells.values.is_valid(), cells.text, None)
     forms = cells.parsed.forms
     text = cells.text
     is_whole = (forms == Form.INTEGER) & (np.abs(cells.parsed.readings[:, 0]) < 2**53)

@@ -43,7 +43,7 @@ def measure_gaps(
 
 
 def sharpened_if_functional(measurement: Measurement, task: Task) -> Measurement:
-    """If a pair's clear cells are one to a row and hold all the rows, empty the rest of those rows."""
+    """If each value of one column has one clear partner, and that is all, empty the rest."""
     if measurement.merges or len(measurement.columns) != 2:
         return measurement
     counts = measurement.counts.reshape([task.sizes[column] for column in measurement.columns])
@@ -67,7 +67,7 @@ def _emptied(measurement: Measurement, is_none: Booleans) -> Measurement:
 
 
 def _sharpened(gap: Measurement) -> Measurement:
-    """Where the two plainly go together, an exception that is lost in the noise is taken as none."""
+    """Where the two plainly go together, an exception lost in the noise is taken as none."""
     sigma = np.sqrt(gap.variance)
     is_none = (gap.counts < 2.5 * sigma) & (gap.counts[[0, 3]].min() > 15 * sigma)
     return _emptied(gap, is_none)

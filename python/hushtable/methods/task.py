@@ -83,6 +83,6 @@ class Method(ABC):
         return ()
 
     def unnamed(self) -> "Method":
-        """The settings that name no column, for a table other than the one they were written for."""
+        """Without the settings that name columns, for use on another table."""
         named = {"workload", "queries", "structure"}.intersection(vars(self))
         return replace(self, **dict.fromkeys(named))

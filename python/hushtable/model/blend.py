@@ -9,12 +9,14 @@ from hushtable import _core
 from hushtable.arrays import Codes, Floats, Integers, Marginal
 from hushtable.errors import LimitError, OptionError
 
+_NO_PATTERN = np.zeros((0, 1), np.uint16)
 _PATTERN_CELLS = 1 << 23
 _MOST_CELLS = 1 << 26
 # Balancing costs about rows × tables × codes. Past this, rows are so many that it gains little.
 _BALANCE_WORK = 2e9
 _BALANCED_ROWS = 500_000
 _TABLE_RANGE = (12, 80)
+_MOST_SHARES = 16
 _CELLS_PER_TABLE = 1_000
 
 
@@ -59,8 +61,7 @@ class Blend:
 
     def chance(self, chances: Mapping[int, Floats]) -> float:
         """The probability that a row meets a condition on each of some columns."""
-        pattern = np.zeros((0, 1), np.uint16)
-        return float(self._conditioned([], pattern, chances, _MOST_CELLS)[1].sum())
+        return float(self._conditioned([], _NO_PATTERN, chances, _MOST_CELLS)[1].sum())
 
     def _conditioned(
         self, columns: list[int], patterns: Codes, chances: Mapping[int, Floats], max_cells: int
@@ -107,7 +108,8 @@ class Blend:
 
         def fill(network: _core.Network, codes: Codes) -> Codes:
             seed = int(rng.integers(2**62))
-            if tables:
+            # A small share of the rows has too few in each cell to balance.
+            if tables and codes.shape[1] * _MOST_SHARES > rows:
                 network.balance(codes, range(self.width), tables, seed)
             else:
                 network.draw(codes, seed)
@@ -115,12 +117,15 @@ class Blend:
 
         if not rows or not self.width:
             return np.zeros((self.width, rows), np.uint16)
-        if not (fixed or chances):
-            counts = np.diff(np.round(np.cumsum([0, *self.weights]) * rows)).astype(int)
-            pairs = zip(self.networks, counts, strict=True)
+        if not fixed:
+            networks, shares = list(self.networks), np.array(self.weights)
+            if chances:
+                networks, (shares,) = self._conditioned([], _NO_PATTERN, chances, _MOST_CELLS)
+                _check_possible(shares.sum())
+            counts = np.diff(np.round(np.cumsum([0, *shares / shares.sum()]) * rows)).astype(int)
             parts = [
                 fill(network, np.zeros((len(network.sizes), count), np.uint16))
-                for network, count in pairs
+                for network, count in zip(networks, counts, strict=True)
             ]
             return parts[0] if len(parts) == 1 and not tables else _shuffled(parts, rng)
 
@@ -129,8 +134,7 @@ class Blend:
         patterns, numbers = _patterns(given)
         order = rng.permutation(rows)
         for start, networks, joint in self._in_batches(columns, patterns, chances):
-            if not joint.sum(axis=1).all():
-                raise OptionError("no row of this model can meet the given values together")
+            _check_possible(joint.sum(axis=1))
             own = order[(start <= numbers[order]) & (numbers[order] < start + len(joint))]
             local = (numbers[own] - start).astype(np.uint16)
             chosen = _core.draw_given(local, np.ascontiguousarray(joint), int(rng.integers(2**62)))
@@ -140,6 +144,11 @@ class Blend:
                 codes[columns], codes[-1] = given[:, taken], local[chosen == index]
                 sampled[:, taken] = fill(network, codes)
         return sampled
+
+
+def _check_possible(chances: Floats) -> None:
+    if not chances.all():
+        raise OptionError("no row of this model can meet the given values together")
 
 
 def _patterns(given: Codes) -> tuple[Codes, Integers]:

@@ -5,6 +5,7 @@ import decimal
 import io
 import math
 import tempfile
+import traceback
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -46,6 +47,8 @@ def write_workbook(path: Path, batches: Iterable[pa.Table]) -> None:
             sheet.fill(batches)
             workbook.close()
         except xlsxwriter.exceptions.FileCreateError as error:
+            # Lets go of the half-made archive now, while its buffer is still open.
+            traceback.clear_frames(error.args[0].__traceback__)
             raise error.args[0] from None  # the OSError that it wraps
         finally:
             with suppress(OSError):
