@@ -24,11 +24,11 @@ impl Measurement {
         ensure(is_shaped && is_whole, "the measurement has the wrong shape")
     }
 
-    /// As if each count had a further variance of `temper` times itself. This stops a few large
-    /// cells from ruling the loss, which slows the optimiser and wastes a limited model's freedom.
-    pub fn tempered(&self, temper: f64) -> Self {
+    /// As if each count had a further variance of `temper` times its size. This stops the largest
+    /// cells, and very precise empty ones, from ruling the loss and slowing the optimiser.
+    pub fn tempered(&self, temper: f64, total: f64) -> Self {
         let eased = |(precision, count): (&f64, &f64)| {
-            precision / (1.0 + temper * count.max(0.0) * precision)
+            precision / (1.0 + temper * (count.max(0.0) + 5e-4 * total) * precision)
         };
         Self {
             precision: self.precision.iter().zip(&self.counts).map(eased).collect(),

@@ -97,7 +97,7 @@ pub fn minimise<F: FnMut(&mut [f64], &mut Slope) -> f64>(
             } else {
                 // The bottom of the parabola through both losses.
                 let bottom = -promised / (2.0 * (reached - loss - promised));
- let shrink = if bottom > 0.1 { bottom.min(0.5) } else { 0.1 };
+                let shrink = if bottom > 0.1 { bottom.min(0.5) } else { 0.1 };
                 moved.iter_mut().for_each(|moved| *moved *= shrink as f32);
                 promised *= shrink;
             }

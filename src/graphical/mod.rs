@@ -115,7 +115,7 @@ impl Graphical {
     pub fn fit(&mut self, total: f64, evaluations: usize, temper: f64) -> Result<()> {
         let mut tree = self.take_tree()?;
         let Self { measurements, scales, potentials, sizes, .. } = self;
-        let measurements: Vec<_> = measurements.iter().map(|m| m.tempered(temper)).collect();
+        let measurements: Vec<_> = measurements.iter().map(|m| m.tempered(temper, total)).collect();
         let mut objective = Objective::new(&tree, &measurements, scales, sizes, total);
         minimise(potentials, evaluations, TOLERANCE, |potentials, slope| {
             regauge(&mut objective, potentials);

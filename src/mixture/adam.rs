@@ -6,7 +6,7 @@ use super::SHARDS;
 use crate::math::exp32;
 
 const MOMENTUM: f32 = 0.9;
-const MEMORY: f32 = 0.99;
+const MEMORY: f32 = 0.97;
 
 /// The rate, corrected for the moments having started at zero.
 pub fn unbiased(rate: f32, steps: i32) -> f32 {

@@ -7,6 +7,8 @@ use super::matrix::{Matrix, multiply};
 use crate::measurement::Measurement;
 use crate::table::{Alignment, sum_into};
 
+/// A cell's variance grows by this much of the mean of its count and estimate. That bounds the
+/// force of any one cell, or large errors would empty whole values for good.
 const TEMPER: f64 = 0.4;
 
 /// Some slices of a marginal. A slice fixes every column but the last.
@@ -74,7 +76,7 @@ impl Term {
         total: f64,
         products: &mut Vec<f32>,
     ) -> Self {
-        let Measurement { columns, groups, counts, precision } = measurement.tempered(TEMPER);
+        let Measurement { columns, groups, counts, precision } = measurement.clone();
         let (leading, width) =
             (&columns[..columns.len() - 1], mixture.sizes[columns[columns.len() - 1]]);
         if groups.is_some() || leading.is_empty() {
@@ -87,9 +89,7 @@ impl Term {
         }
         let shares = mixture.marginal(leading, products);
         let matters = |&slice: &usize| {
-            let cells = counts[slice * width..][..width]
-                .iter()
-                .zip(&measurement.precision[slice * width..]);
+            let cells = counts[slice * width..][..width].iter().zip(&precision[slice * width..]);
             let expected = total * f64::from(shares[slice]) / 0.3;
             cells
                 .into_iter()
@@ -118,7 +118,10 @@ impl Term {
         let (components, mut errors) = (mixture.components, self.slices.shares(mixture, products));
         let scale = total / components as f64;
         let error = |cell: usize, share: f64| {
-            ((total * share - self.counts[cell]) * self.precision[cell] * scale) as f32
+            let (estimate, count, precision) =
+                (total * share, self.counts[cell], self.precision[cell]);
+            let eased = precision / (1.0 + 0.5 * TEMPER * (estimate + count.max(0.0)) * precision);
+            ((estimate - count) * eased * scale) as f32
         };
         if let Some(pooling) = &self.pooling {
             let mut pooled = vec![0.0; self.counts.len()];

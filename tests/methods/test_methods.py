@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pandas as pd
@@ -187,12 +187,30 @@ def test_the_mixture_takes_over_where_a_tree_has_no_room(monkeypatch):
     )
 
 
-def test_columns_that_go_missing_together_do_so_in_the_output():
+@pytest.mark.parametrize("tree_cells", [300, 450_000], ids=["mixture", "tree"])
+def test_columns_that_go_missing_together_do_so_in_the_output(monkeypatch, tree_cells):
+    monkeypatch.setattr(ensemble, "_TREE_CELLS", tree_cells)
     table, schema = chain(40_000, 8, 8)
     table = table.astype("Int64")
     table.loc[np.random.default_rng(1).random(len(table)) < 0.03, ["c0", "c7"]] = None
     synthetic = fit(table, schema, "auto").sample(seed=0)
-    assert synthetic["c7"][synthetic["c0"].isna()].isna().mean() > 0.93
+    assert synthetic["c7"][synthetic["c0"].isna()].isna().mean() > 0.97
+    assert synthetic["c7"].isna().mean() == pytest.approx(0.03, abs=0.005)
+
+
+@pytest.mark.parametrize("epsilon", [3, 1_000])
+def test_a_column_that_fixes_another_does_so_in_a_mixture(monkeypatch, epsilon):
+    monkeypatch.setattr(ensemble, "_TREE_CELLS", 300)
+    table, schema = chain(20_000, 5, 12)
+    table = table.assign(twin=table["c0"])
+    model = fit(
+        table,
+        schema | {"twin": schema["c0"]},
+        ht.Auto([("c0", "twin"), *pairwise(schema)]),
+        epsilon,
+    )
+    assert len(model.release.parts[0].blend.networks[-1].sizes) > 6
+    assert error(table, model, [("c0", "twin")]) < 0.015
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier,
 
 _VOTE_PRICES = (0.025, 0.08)
 _KEY_PRICE = 0.06
+_MANY_KEYS = 0.05
 _QUORUM = 0.75
 KEY_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|no|nr|nbr|number|index|uuid|serial)$|^(id[^a-z]|unnamed|column_1$))"
@@ -88,3 +89,8 @@ def _find_identifiers(survey: Survey, drafts: list[Draft]) -> None:
         if distinct > max(0.9 * rows - 4 * sigma, 0.5 * rows, 3 * sigma):
             draft.column = Identifier(isinstance(draft.column, Integer))
             survey.notes.append(f"Column {draft.name!r} looks like a key, so it gets fresh keys.")
+        elif KEY_NAME.search(draft.name) and distinct > max(_MANY_KEYS * rows, 5 * sigma):
+            survey.notes.append(
+                f"Column {draft.name!r} looks like a key that repeats. If it identifies a person, "
+                "pass it as person=, or their rows are protected only one at a time."
+            )

@@ -8,12 +8,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from hushtable.arrays import Booleans
+from hushtable import _core
+from hushtable.arrays import Booleans, Floats, Marginal
 from hushtable.curator import Curator
 from hushtable.measurement import Measurement
 from hushtable.methods.task import Task
 
 _CERTAINTY = 50
+_MOST_CELLS = 500_000
 
 
 def measure_gaps(
@@ -39,35 +41,67 @@ def measure_gaps(
     measured = curator.measure(
         pairs, cost, "missing together", [(is_gap[a], is_gap[b]) for a, b in pairs]
     )
-    return list(map(_sharpened, task.record(measured))), cost
+    return task.record(measured), cost
 
 
-def sharpened_if_functional(measurement: Measurement, task: Task) -> Measurement:
-    """If each value of one column has one clear partner, and that is all, empty the rest."""
-    if measurement.merges or len(measurement.columns) != 2:
-        return measurement
-    counts = measurement.counts.reshape([task.sizes[column] for column in measurement.columns])
-    sigma = float(measurement.variance[0]) ** 0.5
+class Absolutes:
+    """Pairs' cells that are taken to be empty."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._allowed: dict[Marginal, Booleans] = {}
+
+    def sharpened(self, measurement: Measurement) -> Measurement:
+        """The measurement, sure of the cells that such a pattern leaves empty."""
+        if len(measurement.columns) != 2:
+            return measurement
+        shape = [self._task.sizes[column] for column in measurement.columns]
+        counts, sigma = measurement.counts, float(measurement.variance[0]) ** 0.5
+        if (groups := measurement.groups) is None:
+            is_empty = _off_function(counts.reshape(shape), sigma, self._task.total.rows).ravel()
+        else:
+            is_empty = (counts < 2.5 * sigma) & (counts[[0, 3]].min() > 15 * sigma)
+        if is_empty.any():
+            self._allowed[measurement.columns] = ~(
+                is_empty if groups is None else is_empty[groups]
+            ).reshape(shape)
+        precision = measurement.precision * np.where(is_empty, _CERTAINTY, 1)
+        return replace(measurement, counts=counts * ~is_empty, precision=precision)
+
+    def imposed_on(self, mixture: _core.Network) -> _core.Network:
+        """A mixture cannot hold such a pattern exactly, so each pair's second column is drawn
+        among the values that its first allows."""
+        sizes, (root, *tables) = mixture.sizes, mixture.tables()
+        component, waiting = root[0][0], {family[-1]: table for family, table in tables}
+        placed, pairs = [root], dict(self._allowed)
+        while pairs:
+            # Pairs that continue from a placed column go first, so that chains stay whole.
+            pair = min(pairs, key=lambda pair: set(pair) <= set(waiting))
+            allowed = pairs.pop(pair)
+            (first, second), allowed = (
+                (pair, allowed) if pair[1] in waiting else (pair[::-1], allowed.T)
+            )
+            kinds, kind_of = np.unique(allowed, axis=0, return_inverse=True)
+            if second not in waiting or kinds.size * sizes[component] > _MOST_CELLS:
+                continue
+            if first in waiting:
+                placed.append(([component, first], waiting.pop(first)))
+            shares = waiting.pop(second).reshape(sizes[component], 1, -1)
+            placed.append(([first, len(sizes)], np.eye(len(kinds))[kind_of].ravel()))
+            placed.append(([component, len(sizes), second], (shares * kinds).ravel()))
+            sizes.append(len(kinds))
+        rest = [([component, column], table) for column, table in waiting.items()]
+        return _core.Network(sizes, placed + rest)
+
+
+def _off_function(counts: Floats, sigma: float, rows: float) -> Booleans:
+    """If each value of one column has one clear partner, and that is all, the cells beside those."""
     is_clear = counts > 4 * sigma
-    unexplained = task.total.rows - counts[is_clear].sum()
-    if unexplained > min(0.03 * task.total.rows, sigma * (4 + 3 * is_clear.sum() ** 0.5)):
-        return measurement
-    is_none = np.zeros_like(is_clear)
-    for axis in (0, 1):
-        clear = is_clear.sum(axis=axis, keepdims=True)
-        # A constant column is fixed by anything, so the other must take several values.
-        if clear.max() == 1 and is_clear.any(axis=1 - axis).sum() > 2:
-            is_none |= (clear == 1) & (counts < 3 * sigma)
-    return _emptied(measurement, is_none.ravel())
-
-
-def _emptied(measurement: Measurement, is_none: Booleans) -> Measurement:
-    precision = measurement.precision * np.where(is_none, _CERTAINTY, 1)
-    return replace(measurement, counts=measurement.counts * ~is_none, precision=precision)
-
-
-def _sharpened(gap: Measurement) -> Measurement:
-    """Where the two plainly go together, an exception lost in the noise is taken as none."""
-    sigma = np.sqrt(gap.variance)
-    is_none = (gap.counts < 2.5 * sigma) & (gap.counts[[0, 3]].min() > 15 * sigma)
-    return _emptied(gap, is_none)
+    is_empty = np.zeros_like(is_clear)
+    if rows - counts[is_clear].sum() < min(0.03 * rows, sigma * (4 + 3 * is_clear.sum() ** 0.5)):
+        for axis in (0, 1):
+            clear = is_clear.sum(axis=axis, keepdims=True)
+            # A constant column is fixed by anything, so the other must take several values.
+            if clear.max() == 1 and is_clear.any(axis=1 - axis).sum() > 2:
+                is_empty |= (clear == 1) & (counts < 3 * sigma)
+    return is_empty

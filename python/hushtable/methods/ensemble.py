@@ -7,7 +7,7 @@ import numpy as np
 
 from hushtable.arrays import Estimates, Floats, Marginal
 from hushtable.measurement import Measurement
-from hushtable.methods.absolutes import sharpened_if_functional
+from hushtable.methods.absolutes import Absolutes
 from hushtable.methods.estimators import SHRINKING, Graphical, Mixture
 from hushtable.methods.task import Task
 from hushtable.model.blend import Blend
@@ -25,7 +25,7 @@ _MOST_LOSSES = 4
 
 class Ensemble:
     def __init__(self, task: Task, sigma: float, tables: int) -> None:
-        self._task = task
+        self._absolutes = Absolutes(task)
         self._tree = Graphical(task, _TREE_CELLS, SHRINKING, (20, 300))
         self._holds_all = task.cells(task.columns) <= _TREE_CELLS
         demand = 0 if self._holds_all else tables * task.total.rows / sigma / _TREE_CELLS
@@ -82,7 +82,7 @@ class Ensemble:
         plain = [measurement for measurement in new if measurement.merges is None]
         if plain and self._mixture is not None and not self._is_decided:
             self._judge(self._mixture, plain)
-        new = [sharpened_if_functional(measurement, self._task) for measurement in new]
+        new = list(map(self._absolutes.sharpened, new))
         if self._mixture is not None:
             for measurement in new:
                 self._mixture.add(measurement)
@@ -104,7 +104,10 @@ class Ensemble:
 
     def blend(self) -> Blend:
         weights = self._weighted()
-        networks = tuple(model.network() for model in weights)
+        networks = tuple(
+            model.network() if model is self._tree else self._absolutes.imposed_on(model.network())
+            for model in weights
+        )
         return replace(
             Blend.of(self._tree.network()), weights=tuple(weights.values()), networks=networks
         )

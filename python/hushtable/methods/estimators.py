@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Protocol
 
@@ -19,6 +20,7 @@ _TEMPER = 0.5
 _BLOCKS = 8
 _COMPONENTS = 256
 _PULL = 35.0
+_MIXTURE_STRENGTH = 20_000  # rows for each unit of noise, past which it can fit no better
 
 
 class Estimator(Protocol):
@@ -129,13 +131,17 @@ class Mixture:
     """A mixture of products. It has no size limit, and suits many weak or dense dependences."""
 
     def __init__(self, task: Task, sigma: float) -> None:
-        self._task, self._sigma = task, sigma
+        self._task, self._sigma = task, max(sigma, task.total.rows / _MIXTURE_STRENGTH)
         columns = [task.counts(column).tolist() for column in task.columns]
         self._model = _core.Mixture(columns, _COMPONENTS, task.seed())
-        self.add = self._model.add
         self.network = self._model.network
         for measurement in (*task.census, *task.hints):
             self.add(measurement)
+
+    def add(self, measurement: Measurement) -> None:
+        # Precision that the model cannot use only slows the optimiser.
+        precision = np.minimum(measurement.precision, self._sigma**-2)
+        self._model.add(replace(measurement, precision=precision))
 
     def fit(self, is_final: bool) -> None:
         rows = self._task.total.rows
