@@ -13,6 +13,7 @@ import pyarrow.parquet
 import hushtable as ht
 from measuring import duration, print_table, seconds
 from scale import made_up
+from tables import coded
 
 SHAPES = ((1_000, 6), (10_000_000, 6), (100_000, 60))
 
@@ -72,6 +73,12 @@ def time_shape(rows: int, columns: int, scratch: Path) -> dict[str, float]:
         "`hushtable sample`": lambda: command("sample", saved, "-o", out, "--rows", rows),
     }
     return {name: seconds(job, 3 if rows <= 1_000 else 1) for name, job in jobs.items()}
+
+
+def evaluation(folder: Path) -> None:
+    """`ht.evaluate` on coded diabetes: 15,180 triples, for a table and both yardsticks."""
+    table, _ = coded(folder, "diabetes")
+    print(duration(seconds(lambda: ht.evaluate(table, table, bins=100), 3)), "\n")
 
 
 def paths(folder: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import hushtable as ht
 from accuracy import budgets, classifier, methods, plot, pure, queries
-from paths import paths
+from paths import evaluation, paths
 from scale import scale, wide
 from speed import kernels, memory, peers
 
@@ -24,6 +24,7 @@ SECTIONS = {
         scale,
         wide,
         paths,
+        evaluation,
         plot,
     )
 }

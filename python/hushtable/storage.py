@@ -3,7 +3,6 @@
 import re
 import zoneinfo
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, get_args
 
 import msgspec
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hushtable.errors import ModelFileError
+from hushtable.threads import in_threads
 
 Kind = Literal["untyped", "text", "boolean", "integer", "real", "date", "timestamp"]
 Unit = Literal["s", "ms", "us", "ns"]
@@ -131,11 +131,8 @@ def to_frame(
     storages: Sequence[Storage],
 ) -> pd.DataFrame:
     """A frame with the dtypes that the columns came in with. It may take over their memory."""
-    if columns and len(columns[0]) >= _THREADED_ROWS:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            arrays = list(pool.map(_to_pandas, columns, storages))
-    else:
-        arrays = list(map(_to_pandas, columns, storages))
+    run = in_threads if columns and len(columns[0]) >= _THREADED_ROWS else map
+    arrays = list(run(lambda pair: _to_pandas(*pair), zip(columns, storages, strict=True)))
     return pd.DataFrame(dict(zip(labels, arrays, strict=True)), copy=False)
 
 

@@ -12,16 +12,19 @@ R = TypeVar("R")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Like `map`, with few results waiting at once. Ctrl-C does not wait for a running job."""
-    pool = ThreadPoolExecutor(CORES)
+def in_threads(
+    function: Callable[[T], R], items: Iterable[T], threads: int = CORES, wait: bool = False
+) -> Iterator[R]:
+    """Like `map`, with at most one result per thread waiting. An error or Ctrl-C waits for the
+    running jobs only if `wait`."""
+    pool = ThreadPoolExecutor(threads)
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > CORES:
+            if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(wait, cancel_futures=True)

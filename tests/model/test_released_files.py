@@ -1,0 +1,36 @@
+"""Files saved by released versions open, whole, in every later one. Never regenerate them."""
+
+from pathlib import Path
+
+import pytest
+
+import hushtable as ht
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def test_a_model_of_format_1_opens_whole():
+    model = ht.load(FIXTURES / "model-format-1.model")
+    assert (model.rows, model.receipt.epsilon, model.receipt.delta) == (6_006, 1, 1e-9)
+    assert (len(model.receipt.steps), len(model.measurements)) == (26, 15)
+    assert model.schema["age"] == ht.Integer(16, 87, missing=False)
+    assert model.schema["moved_in"] == ht.Datetime("1997-01-01", "2025-12-31", True, grain="day")
+    assert model.schema.rules == (ht.Forbidden({"age": ht.Range(high=20), "housing": "owned"}),)
+    expected = {"owned": 3_166, "rented": 2_158, "shared": 682}
+    assert model.marginal("housing").to_dict() == pytest.approx(expected, abs=20)
+    rows = model.sample(seed=0)
+    assert list(rows) == ["age", "income", "housing", "pets", "moved_in", "id"]
+    assert rows["housing"].dtype == "category"
+    assert rows["id"].is_unique
+
+
+def test_a_database_of_format_1_opens_whole():
+    database = ht.load(FIXTURES / "database-format-1.model")
+    assert (database.people, database.receipt.unit) == (
+        3_001,
+        "each person, using at most 3 of orders",
+    )
+    tables = database.sample(seed=0)
+    assert tables["products"].to_dict("list") == {"id": [10, 20], "name": ["tea", "jam"]}
+    assert tables["orders"]["user"].isin(tables["users"]["id"]).all()
+    assert len(tables["orders"]) == pytest.approx(4_500, rel=0.05)
