@@ -1,5 +1,8 @@
 //! Plans the order in which columns are summed out, from the graph alone: no table is allocated.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 /// A column, and those it still touches when its turn comes.
 pub struct Step {
     pub column: usize,
@@ -54,20 +57,28 @@ impl Graph {
     }
 
     /// Removes `columns` greedily, cheapest first.
-    pub fn eliminate(mut self, mut columns: Vec<usize>, sizes: &[usize]) -> Vec<Step> {
-        let mut costs = vec![0.0; sizes.len()];
-        columns.iter().for_each(|&column| costs[column] = self.cost(column, sizes));
+    pub fn eliminate(mut self, columns: Vec<usize>, sizes: &[usize]) -> Vec<Step> {
+        // The bits of non-negative floats sort as the floats do. Outdated entries are skipped.
+        let mut costs = vec![None; sizes.len()];
+        columns.iter().for_each(|&column| costs[column] = Some(self.cost(column, sizes).to_bits()));
+        let mut queue: BinaryHeap<_> =
+            columns.iter().map(|&column| Reverse((costs[column], column))).collect();
         let mut steps = Vec::with_capacity(columns.len());
-        while let Some(next) =
-            (0..columns.len()).min_by(|&a, &b| costs[columns[a]].total_cmp(&costs[columns[b]]))
-        {
-            let column = columns.remove(next);
+        while let Some(Reverse((cost, column))) = queue.pop() {
+            if costs[column].take_if(|current| Some(*current) == cost).is_none() {
+                continue;
+            }
             let neighbours: Vec<_> = self.around(column).filter(|&other| other != column).collect();
             self.connect(&neighbours);
             neighbours.iter().for_each(|other| {
                 self.bits[other * self.words + column / 64] &= !(1 << (column % 64))
             });
-            neighbours.iter().for_each(|&other| costs[other] = self.cost(other, sizes));
+            for &other in &neighbours {
+                let cost = costs[other].map(|_| self.cost(other, sizes).to_bits());
+                if std::mem::replace(&mut costs[other], cost) != cost {
+                    queue.push(Reverse((cost, other)));
+                }
+            }
             steps.push(Step { column, neighbours });
         }
         steps

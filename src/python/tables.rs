@@ -1,4 +1,4 @@
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::{Array, codes, end_to_end};
@@ -15,13 +15,17 @@ pub fn count<'py>(
     end_to_end(values.py(), || crate::count::count(codes, &sizes, &marginals), i64::from)
 }
 
-fn slices<'a>(tables: &'a [PyReadonlyArray1<i64>]) -> PyResult<Vec<&'a [i64]>> {
-    tables.iter().map(|table| Ok(table.as_slice()?)).collect()
+type Table<'py> = Bound<'py, PyArray1<i64>>;
+
+/// Skips the borrow tracking, which takes quadratic time on many views of one array.
+fn slices<'a>(tables: &'a [Table]) -> PyResult<Vec<&'a [i64]>> {
+    // SAFETY: these are the curator's exact counts, which nothing writes to once they are made.
+    tables.iter().map(|table| Ok(unsafe { table.as_slice() }?)).collect()
 }
 
 #[pyfunction]
 pub fn misfits<'py>(
-    tables: Vec<PyReadonlyArray1<i64>>,
+    tables: Vec<Table>,
     estimates: PyReadonlyArray1<'py, f32>,
     slack: i64,
 ) -> Array<'py, i64> {
@@ -40,7 +44,7 @@ pub fn misfits<'py>(
 pub fn dependences<'py>(
     py: Python<'py>,
     kind: &str,
-    tables: Vec<PyReadonlyArray1<i64>>,
+    tables: Vec<Table>,
     child_sizes: Vec<usize>,
 ) -> Array<'py, i64> {
     let kind = match kind {

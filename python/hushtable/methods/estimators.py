@@ -18,6 +18,7 @@ SHRINKING = (10.0, 0.5, 0.22)
 NEARLY_FLAT = (10.0, 3.0, 3.0)
 _TEMPER = 0.5
 _BLOCKS = 8
+_SIZING_WORK = 400_000
 _COMPONENTS = 256
 _PULL = 35.0
 _MIXTURE_STRENGTH = 20_000  # rows for each unit of noise, past which it can fit no better
@@ -50,8 +51,17 @@ class Graphical:
         self.add_fitting(task.hints)
 
     def cells_with(self, candidates: Sequence[Marginal]) -> Floats:
-        """The tree's size if each candidate were added; zero for one that it already covers."""
-        return np.array(self._model.cells_with(candidates))
+        """The tree's size if each candidate were added; zero for one that it already covers.
+
+        Each takes a pass over the columns, so on a very wide table only a random few are sized,
+        and the rest have no room this time.
+        """
+        cells = np.array([np.inf if len(candidate) > 1 else 0.0 for candidate in candidates])
+        places, most = np.flatnonzero(cells), _SIZING_WORK // len(self._task.sizes)
+        if len(places) > most:
+            places = self._task.rng.choice(places, most, replace=False)
+        cells[places] = self._model.cells_with([candidates[place] for place in places.tolist()])
+        return cells
 
     def fitting(self, candidates: Sequence[Marginal], share: float = 1.0) -> Booleans:
         """Which candidates would keep the tree within this share of its limit."""
