@@ -234,3 +234,11 @@ def test_bad_settings_are_refused_before_any_charge(settings):
     with pytest.raises(ht.OptionError):
         fit(*chain(100), settings(), accountant=accountant)
     assert not accountant.entries
+
+
+def test_single_rows_come_from_each_pooled_site_at_its_rate():
+    schema = {"site": ht.Categorical(["a", "b"], missing=False, other=False)}
+    tables = [pd.DataFrame({"site": [name] * rows}) for name, rows in [("a", 3_000), ("b", 1_000)]]
+    pooled = ht.combine([fit(table, schema, "independent") for table in tables])
+    sites = [pooled.sample(1, seed)["site"][0] for seed in range(300)]
+    assert sites.count("b") == pytest.approx(75, abs=25)

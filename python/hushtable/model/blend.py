@@ -122,7 +122,9 @@ class Blend:
             if chances:
                 networks, (shares,) = self._conditioned([], _NO_PATTERN, chances, _MOST_CELLS)
                 _check_possible(shares.sum())
-            counts = np.diff(np.round(np.cumsum([0, *shares / shares.sum()]) * rows)).astype(int)
+            # Rounded at random, so that even one row comes from each network at its rate.
+            ends = np.floor(np.cumsum(shares[:-1] / shares.sum()) * rows + rng.random())
+            counts = np.diff([0, *ends.clip(0, rows), rows]).astype(int)
             parts = [
                 fill(network, np.zeros((len(network.sizes), count), np.uint16))
                 for network, count in zip(networks, counts, strict=True)
