@@ -95,7 +95,7 @@ class Absolutes:
 
 
 def _off_function(counts: Floats, sigma: float, rows: float) -> Booleans:
-    """If each value of one column has one clear partner, and that is all, the cells beside those."""
+    """If every value of one column has just one clear partner, the cells beside those pairs."""
     is_clear = counts > 4 * sigma
     is_empty = np.zeros_like(is_clear)
     if rows - counts[is_clear].sum() < min(0.03 * rows, sigma * (4 + 3 * is_clear.sum() ** 0.5)):
