@@ -76,3 +76,11 @@ def test_a_model_never_overwrites_its_input(tmp_path):
         with pytest.raises(ht.OutputError, match="also an input"):
             write(path)
     assert path.read_bytes() == content
+
+
+def test_two_columns_cannot_share_one_model(saved):
+    tensors = read_tensors(saved)
+    manifest = tensors["manifest"].tobytes().replace(b'"source":1}', b'"source":0}')
+    write_tensors(tensors | {"manifest": np.frombuffer(manifest, np.uint8)}, saved)
+    with pytest.raises(ht.ModelFileError, match="share one model"):
+        ht.load(saved)

@@ -43,6 +43,8 @@ def check_release(release: Release) -> None:
                 is_key or slot.source in range(len(release.parts[slot.part].fields)),
                 "a column has no model",
             )
+        sources = [(s.part, s.source) for s in layout.slots if not isinstance(s.source, Identifier)]
+        ensure(len(set(sources)) == len(sources), "two columns share one model")
         release.schema(layout)
     if not release.layouts[0].name:
         ensure(
