@@ -26,5 +26,9 @@ def in_threads(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    except GeneratorExit:
+        # The garbage collector may be the caller, on any thread, where a join can deadlock.
+        wait = False
+        raise
     finally:
         pool.shutdown(wait, cancel_futures=True)
