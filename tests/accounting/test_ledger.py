@@ -168,3 +168,20 @@ def test_the_command_does_not_guess_a_cap(path):
     assert isinstance(run(path).exception, ht.LedgerError)
     assert "give --epsilon too" in run(path, "--delta", 0).stderr
     assert not path.exists()
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_a_charge_in_two_steps_is_one_entry(path, on_disk):
+    accountant = ht.Accountant(1, 0, path if on_disk else None)
+    with pytest.raises(ht.BudgetExceeded):
+        accountant.charge_in_two_steps(Cost.pure(1.5), 0.1, "too much")
+    finish = accountant.charge_in_two_steps(Cost.pure(0.5), 0.25, "fit")
+    overtaken = accountant.charge_in_two_steps(Cost.pure(0.75), 0.25, "rival")
+    assert accountant.spent.epsilon == 0.3125
+    finish()
+    with pytest.raises(ht.BudgetExceeded):
+        overtaken()
+    assert [(e.label, e.cost.epsilon) for e in accountant.entries] == [
+        ("fit", 0.5),
+        ("rival", 0.1875),
+    ]

@@ -3,8 +3,10 @@
 import copy
 import math
 import os
+from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import ROUND_DOWN, Context
+from functools import partial
 
 from hushtable.accounting.cap import Cap, Entry
 from hushtable.accounting.checks import probability
@@ -69,15 +71,22 @@ class Accountant:
         """Record a cost for good, or raise `BudgetExceeded` and record nothing."""
         if not isinstance(cost, Cost) or not isinstance(label, str):
             raise OptionError("charge takes a Cost and a text, as in charge(Cost.pure(0.1), 'age')")
-        entry = Entry(label, cost, datetime.now(UTC).replace(microsecond=0), self._group)
-        cap = self._ledger.cap
+        entry = self._entry(cost, label)
+        self._ledger.record(entry, partial(self._admit, entry))
 
-        def check(entries: list[Entry]) -> None:
-            if not cap.admits(cap.total([*entries, entry], self._group)):
-                left = self._explain(cost, self._remaining(entries))
-                raise BudgetExceeded(f"{label!r} asks for {cost}, but {left}")
+    def charge_in_two_steps(self, cost: Cost, share: float, label: str) -> Callable[[], None]:
+        """Record `share` of a cost, if all of it would be admitted.
 
-        self._ledger.append(entry, check)
+        The function that is returned raises that entry to the whole cost. It raises
+        `BudgetExceeded` if others have spent the rest in the meantime.
+        """
+        whole, first = self._entry(cost, label), self._entry(cost.part(share), label)
+        place = self._ledger.record(first, partial(self._admit, whole))
+
+        def charge_the_rest() -> None:
+            self._ledger.record(whole, partial(self._admit, whole), replacing=place)
+
+        return charge_the_rest
 
     def parallel(self, partition: str, group: str) -> "Accountant":
         """This accountant, for releases that read only one group of a partition of the people.
@@ -93,6 +102,15 @@ class Accountant:
 
     def __repr__(self) -> str:
         return f"<Accountant ε={self.epsilon:g}, δ={self.delta:g}: spent {self.spent}>"
+
+    def _entry(self, cost: Cost, label: str) -> Entry:
+        return Entry(label, cost, datetime.now(UTC).replace(microsecond=0), self._group)
+
+    def _admit(self, entry: Entry, others: list[Entry]) -> None:
+        cap = self._ledger.cap
+        if not cap.admits(cap.total([*others, entry], self._group)):
+            left = self._explain(entry.cost, self._remaining(others))
+            raise BudgetExceeded(f"{entry.label!r} asks for {entry.cost}, but {left}")
 
     def _remaining(self, entries: list[Entry]) -> Cost:
         return self._ledger.cap.remaining(self._ledger.cap.total(entries, self._group))

@@ -55,6 +55,15 @@ class Cost:
         """The exponential mechanism, whose bounded range makes its ρ a quarter of the usual."""
         return cls(rho=cls.pure(epsilon).rho / 4, epsilon=epsilon)
 
+    def part(self, share: float) -> "Cost":
+        """What a fit with this cost has spent after a share of its budget, in ρ or in ε."""
+        probability("share", share)
+        return Cost(
+            rho=self.rho * share if self.epsilon is None else (self.epsilon * share) ** 2 / 2,
+            epsilon=None if self.epsilon is None else self.epsilon * share,
+            threshold_delta=self.threshold_delta * share,
+        )
+
     def __str__(self) -> str:
         if self.request is not None:
             asked = "ε={:g}, δ={:g}".format(*self.request)

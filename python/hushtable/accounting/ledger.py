@@ -26,7 +26,7 @@ _TABLES = (
         request_epsilon REAL, request_delta REAL, partition_name TEXT, group_name TEXT)""",
 )
 
-# Sees the entries so far, while no one else can add any, and raises to refuse the new one.
+# Sees the other entries, while no one else can add any, and raises to refuse the new one.
 Check = Callable[[list[Entry]], None]
 
 
@@ -42,12 +42,15 @@ class MemoryLedger:
     def entries(self) -> list[Entry]:
         return list(self._entries)
 
-    def append(self, entry: Entry, check: Check) -> None:
+    def record(self, entry: Entry, check: Check, replacing: int | None = None) -> int:
+        """Add an entry, or put it in the place that an earlier call returned."""
         if os.getpid() != self._process:
             raise _not_shareable()
         with self._lock:
-            check(self._entries)
-            self._entries.append(entry)
+            place = len(self._entries) if replacing is None else replacing
+            check(self._entries[:place] + self._entries[place + 1 :])
+            self._entries[place : place + 1] = [entry]
+        return place
 
     def __getstate__(self) -> None:
         raise _not_shareable()
@@ -71,12 +74,18 @@ class FileLedger:
 
     def entries(self) -> list[Entry]:
         with self._transaction("rw", lock=False) as database:
-            return self._read_entries(database)
+            return list(self._read_entries(database).values())
 
-    def append(self, entry: Entry, check: Check) -> None:
+    def record(self, entry: Entry, check: Check, replacing: int | None = None) -> int:
+        """Add an entry, or put it in the place that an earlier call returned."""
         with self._transaction("rw", lock=True) as database:
-            check(self._read_entries(database))
-            database.execute("INSERT INTO entries VALUES (NULL,?,?,?,?,?,?,?,?,?)", _row(entry))
+            entries = self._read_entries(database)
+            check([other for place, other in entries.items() if place != replacing])
+            place = max(entries, default=0) + 1 if replacing is None else replacing
+            database.execute(
+                "REPLACE INTO entries VALUES (?,?,?,?,?,?,?,?,?,?)", (place, *_row(entry))
+            )
+        return place
 
     @contextmanager
     def _transaction(self, mode: str, lock: bool) -> Iterator[sqlite3.Connection]:
@@ -108,10 +117,11 @@ class FileLedger:
         (row,) = database.execute("SELECT * FROM cap")
         return Cap(*row)
 
-    def _read_entries(self, database: sqlite3.Connection) -> list[Entry]:
+    def _read_entries(self, database: sqlite3.Connection) -> dict[int, Entry]:
         if self._read_cap(database) != self.cap:
             raise LedgerError(f"{self.path} was replaced by another ledger; open it again")
-        return [_entry(row) for row in database.execute("SELECT * FROM entries ORDER BY id")]
+        rows = database.execute("SELECT * FROM entries ORDER BY id")
+        return {row[0]: _entry(row) for row in rows}
 
     def _unreadable(self) -> LedgerError:
         return LedgerError(
