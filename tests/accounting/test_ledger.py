@@ -4,27 +4,41 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import ExitStack, closing
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PureWindowsPath
 
 import pytest
 from click.testing import CliRunner
 
 import hushtable as ht
-from hushtable.accounting import Cost, fit_cost
+from hushtable.accounting import Cost, fit_cost, ledger
+from hushtable.accounting.cap import Cap
 from hushtable.cli.budget import budget
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 PRELUDE = "import sys, hushtable as ht; from hushtable.accounting import Cost; path = sys.argv[1]\n"
 
 
 @pytest.fixture
 def path(tmp_path):
-    return tmp_path / "a ledger?#.db"
+    return tmp_path / f"a ledger%20#{'?' * (os.name == 'posix')}.db"
 
 
 @pytest.fixture
 def format_1(path):
-    shutil.copy(Path(__file__).parents[1] / "fixtures" / "ledger-format-1.db", path)
+    shutil.copy(FIXTURES / "ledger-format-1.db", path)
     return path
+
+
+@pytest.fixture
+def format_2(path):
+    shutil.copy(FIXTURES / "ledger-format-2.db", path)
+    return path
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as database, database:
+        return database.execute(statement).fetchall()
 
 
 def start(code, path):
@@ -59,9 +73,9 @@ print(flush=True); input()
 def test_racing_processes_create_one_ledger_and_cannot_overspend(path):
     code = """
 import time
-from hushtable.accounting import ledger
+from hushtable.accounting import ledger_format
 # Dawdle between the check and the insert, where a rival would slip in if the lock lapsed.
-ledger._row = lambda entry, row=ledger._row: time.sleep(0.02) or row(entry)
+ledger_format._row = lambda entry, row=ledger_format._row: time.sleep(0.02) or row(entry)
 print(flush=True); input()
 accountant = ht.Accountant(1, 0, path)
 for _ in range(10):
@@ -97,14 +111,31 @@ if os.fork() == 0:
         assert "share it with path=" in child.stdout.read()
 
 
-def test_a_format_1_ledger_still_opens(format_1):
-    accountant = ht.Accountant(3, 1e-6, format_1)
+@pytest.mark.parametrize("version", ["format_1", "format_2"])
+def test_a_ledger_of_each_format_still_opens(version, request):
+    path = request.getfixturevalue(version)
+    accountant = ht.Accountant(3, 1e-6, path)
     labels = [(entry.label, entry.group) for entry in accountant.entries]
     assert labels == [("fit", None), ("count", None), ("mean", ("region", "north"))]
     assert accountant.spent.rho == pytest.approx(fit_cost(1, 1e-9).rho + 0.02 + 0.005)
     assert accountant.spent.threshold_delta == pytest.approx(2e-10, rel=1e-12, abs=0)
     accountant.charge(Cost.pure(0.1), "new")
-    assert len(ht.Accountant.open(format_1).entries) == 4
+    assert len(ht.Accountant.open(path).entries) == 4
+
+
+def test_a_format_1_ledger_gains_a_checksum_with_its_first_charge(format_1):
+    content = format_1.read_bytes()
+    accountant = ht.Accountant(3, 1e-6, format_1)
+    earlier = accountant.entries
+    with pytest.raises(ht.BudgetExceeded):
+        accountant.charge(Cost.pure(9), "refused")
+    assert format_1.read_bytes() == content
+    accountant.charge(Cost.pure(0.1), "new")
+    assert execute(format_1, "PRAGMA user_version") == [(2,)]
+    assert ht.Accountant.open(format_1).entries[:-1] == earlier
+    execute(format_1, "DELETE FROM entries WHERE id = 1")
+    with pytest.raises(ht.LedgerError, match="damaged"):
+        ht.Accountant.open(format_1)
 
 
 def test_the_cap_cannot_be_restated(format_1):
@@ -126,7 +157,9 @@ def test_a_missing_ledger_is_never_recreated_empty(path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ("PRAGMA user_version = 2", "format 2; upgrade"),
+        ("PRAGMA user_version = 3", "format 3; upgrade"),
+        ("PRAGMA user_version = 2", "damaged"),
+        ("PRAGMA user_version = 0", "damaged"),
         ("PRAGMA application_id = 0", "not a ledger"),
         ("DELETE FROM cap", "damaged"),
         ("UPDATE cap SET renyi_order = 1", "damaged"),
@@ -138,10 +171,99 @@ def test_a_missing_ledger_is_never_recreated_empty(path):
 )
 def test_a_damaged_ledger_admits_nothing(format_1, change, cause):
     accountant = ht.Accountant.open(format_1)
-    with closing(sqlite3.connect(format_1)) as database, database:
-        database.execute(change)
+    execute(format_1, change)
     with pytest.raises(ht.LedgerError, match=cause):
         accountant.charge(Cost.pure(0.1), "step")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE cap SET epsilon = 30",
+        "UPDATE entries SET rho = rho / 2",
+        "UPDATE entries SET group_name = 'south' WHERE id = 3",
+        "DELETE FROM entries WHERE id = 3",
+        "DELETE FROM entries",
+        "DELETE FROM checksum",
+        "DROP TABLE checksum",
+        "PRAGMA user_version = 1",
+    ],
+)
+def test_a_plausible_change_fails_the_checksum(format_2, change):
+    execute(format_2, change)
+    with pytest.raises(ht.LedgerError, match="damaged"):
+        ht.Accountant.open(format_2)
+
+
+def test_no_flipped_bit_changes_what_was_spent(format_2):
+    def state(accountant):
+        return accountant.epsilon, accountant.delta, accountant.entries[:3]
+
+    content, whole = format_2.read_bytes(), state(ht.Accountant.open(format_2))
+    # The middle of each page is unused, and all zeros.
+    used = [at for at in range(len(content)) if any(content[max(at - 8, 0) : at + 8])]
+    refused = 0
+    for at in used:
+        for bit in range(8) if at % 4096 < 120 else [at % 8]:
+            damaged = bytearray(content)
+            damaged[at] ^= 1 << bit
+            with format_2.open("r+b") as file:
+                file.write(damaged)
+                file.truncate()
+            try:
+                accountant = ht.Accountant(3, 1e-6, format_2)
+                assert state(accountant) == whole, (at, bit)
+                accountant.charge(Cost.pure(0.1), "next")
+                assert state(accountant) == whole, (at, bit)
+            except ht.LedgerError:
+                refused += 1
+    assert refused > 1000
+
+
+@pytest.mark.parametrize("size", [50, 4096, 8192, 12288, 16000])
+def test_a_ledger_that_was_cut_short_is_refused(format_2, size):
+    os.truncate(format_2, size)
+    with pytest.raises(ht.LedgerError):
+        ht.Accountant(3, 1e-6, format_2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_ledger_in_an_unreadable_folder(format_2):
+    accountant, user = ht.Accountant.open(format_2), os.geteuid()
+    format_2.parent.chmod(0)
+    os.seteuid(user or 65534)  # root reads everything
+    try:
+        for call in (
+            ht.Accountant.open,
+            partial(ht.Accountant, 3, 1e-6),
+            lambda _: accountant.spent,
+        ):
+            with pytest.raises(ht.LedgerError, match="readable and writable"):
+                call(format_2)
+    finally:
+        os.seteuid(user)
+        format_2.parent.chmod(0o700)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_a_path_that_leads_nowhere(path):
+    path.symlink_to(path)
+    for nowhere in (path, path.with_name("x" * 300), "~no such user/ledger.db"):
+        with pytest.raises(ht.LedgerError):
+            ht.Accountant.open(nowhere)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs //a/b to mean /a/b")
+def test_sqlite_takes_a_unc_path(format_2):
+    unc = PureWindowsPath(f"/{format_2}")
+    assert unc.drive.startswith(r"\\")
+    with ledger._connect(unc, "mode=rw") as database:
+        assert database.execute("SELECT epsilon FROM cap").fetchall() == [(3,)]
+
+
+def test_a_charge_is_flushed_past_the_drives_cache(path):
+    with ledger.FileLedger(path, Cap.choose(1, 0))._transaction("rw", lock=True) as database:
+        assert database.execute("PRAGMA fullfsync").fetchall() == [(1,)]
 
 
 def test_another_kind_of_file_is_left_alone(path):
