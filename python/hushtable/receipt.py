@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from hushtable.terminal import printable
+
 Mechanism = Literal["gaussian", "laplace", "exponential", "threshold"]
 
 
@@ -48,7 +50,7 @@ class Receipt(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __str__(self) -> str:
         if self.sites:
             sites = (f"Site {number}: {site}" for number, site in enumerate(self.sites, 1))
-            return "\n\n".join([self.guarantee, *sites])
+            return "\n\n".join([printable(self.guarantee), *sites])
         rows = [("Spent on", "Mechanism", "Steps", "Budget", "Noise on a count")]
         for purpose, share in self.shares().items():
             steps = [step for step in self.steps if step.purpose == purpose]
@@ -58,7 +60,7 @@ class Receipt(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             rows.append((purpose, steps[0].mechanism, str(len(steps)), f"{share:.1%}", noise))
         width = max(len(row[0]) for row in rows)
         table = (f"{a:<{width}}  {b:<11}  {c:>5}  {d:>6}  {e}".rstrip() for a, b, c, d, e in rows)
-        return "\n".join([self.guarantee, f"Method: {self.method}", "", *table])
+        return "\n".join(map(printable, [self.guarantee, f"Method: {self.method}", "", *table]))
 
     __repr__ = __str__
 

@@ -1,14 +1,19 @@
 import errno
 import os
 import sys
+from pathlib import Path
+from unittest.mock import Mock
 
 import pyarrow as pa
 import pytest
 
+import hushtable as ht
+from hushtable.demo import residents
 from hushtable.errors import MissingExtra, OutputError
 from hushtable.writing import atomic_path, check_output, write_table
 
 FULL_DISK = OSError(errno.ENOSPC, "full")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and links")
 
 
 @pytest.fixture
@@ -18,6 +23,12 @@ def old(tmp_path):
     return path
 
 
+@pytest.fixture(scope="module")
+def model():
+    return ht.fit(residents(2_000), 2, method="independent")
+
+
+@posix_only
 def test_a_file_is_replaced_only_at_the_end_and_keeps_its_mode_and_links(old, tmp_path):
     old.chmod(0o600)
     link = tmp_path / "link.csv"
@@ -62,7 +73,7 @@ def test_a_disk_that_takes_no_more(name, rows, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("link", [pytest.param(os.symlink, marks=posix_only), os.link])
 def test_an_input_is_never_the_output(link, old, tmp_path):
     link(old, tmp_path / "link.csv")
     for path in (old, tmp_path / "link.csv"):
@@ -96,3 +107,88 @@ def test_a_missing_extra_is_found_up_front(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "xlsxwriter", None)
     with pytest.raises(MissingExtra, match="excel"):
         check_output(tmp_path / "a.xlsx")
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.xlsx", "parts"])
+def test_a_replacement_is_never_open_to_others(name, tmp_path):
+    path, modes = tmp_path / name, []
+    path.touch(0o600) if path.suffix else path.mkdir(0o700)
+    mode = path.stat().st_mode
+
+    def make_batch(index):
+        modes.extend(hidden.stat().st_mode & 0o077 for hidden in tmp_path.glob(".*"))
+        return pa.table({"n": [index]})
+
+    umask = os.umask(0)
+    try:
+        write_table(path, make_batch, 8, 8)
+        write_table(tmp_path / "new.csv", lambda _: pa.table({"n": [1]}), 1, 1)
+    finally:
+        os.umask(umask)
+    assert modes == [0] * 8
+    assert path.stat().st_mode == mode
+    assert (tmp_path / "new.csv").stat().st_mode & 0o777 == 0o666
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@posix_only
+@pytest.mark.parametrize("is_member", [True, False])
+def test_a_groups_rights_do_not_pass_to_another_group(is_member, old, monkeypatch):
+    own = old.stat().st_gid
+    others = set(os.getgroups() if os.geteuid() else [own + 1]) - {own}
+    if not others:
+        pytest.skip("this user has one group")
+    os.chown(old, -1, group := others.pop())
+    old.chmod(0o640)
+    if not is_member:
+        monkeypatch.setattr(os, "chown", Mock(side_effect=PermissionError))
+    with atomic_path(old) as temporary:
+        temporary.write_text("new")
+    found = old.stat().st_gid, old.stat().st_mode & 0o777
+    assert found == ((group, 0o640) if is_member else (own, 0o600))
+
+
+def test_an_empty_folder_is_replaced_where_a_rename_cannot_do_it(tmp_path, monkeypatch):
+    def replace_as_windows_does(source, target, replace=Path.replace):
+        if target.is_dir():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace_as_windows_does)
+    (folder := tmp_path / "parts").mkdir()
+    write_table(folder, lambda _: pa.table({"n": [1]}), 1, 1)
+    assert [part.name for part in folder.iterdir()] == ["part-00000.parquet"]
+
+
+def test_a_folder_that_filled_up_meanwhile_is_kept(old, tmp_path):
+    (folder := tmp_path / "parts").mkdir()
+
+    def make_batch(_):
+        old.rename(folder / old.name)
+        return pa.table({"n": [1]})
+
+    with pytest.raises(OutputError, match="cannot write"):
+        write_table(folder, make_batch, 1, 1)
+    assert list(tmp_path.rglob("*")) == [folder, folder / old.name]
+
+
+@pytest.mark.parametrize("size", [None, 5_000], ids=["whole", "cut short"])
+def test_no_output_replaces_a_ledger(size, model, tmp_path):
+    ht.Accountant(1, 0, path := tmp_path / "ledger.csv")
+    path.write_bytes(content := path.read_bytes()[:size])
+    page = ht.evaluate(residents(100), residents(100)).to_html
+    for write in (check_output, model.write, model.save, model.report, model.schema.save, page):
+        with pytest.raises(OutputError, match="is a ledger"):
+            write(path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [content]
+
+
+def test_a_tilde_is_the_home_folder(model, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    model.save("~/m")
+    model.schema.save("~/s.toml")
+    assert ht.load("~/m").schema == ht.Schema.load("~/s.toml") == model.schema
+    with pytest.raises(OutputError, match="also an input"):
+        check_output(tmp_path / "m", [Path("~/m")], table=False)

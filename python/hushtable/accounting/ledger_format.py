@@ -38,7 +38,7 @@ def pragma(database: sqlite3.Connection, name: str) -> Any:
 
 
 def is_blank(database: sqlite3.Connection) -> bool:
-    return pragma(database, "schema_version") == 0 and pragma(database, "application_id") == 0
+    return not (pragma(database, "schema_version") or pragma(database, "application_id"))
 
 
 def create(database: sqlite3.Connection, cap: Cap) -> None:

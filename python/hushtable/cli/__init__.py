@@ -13,6 +13,7 @@ from hushtable.cli.check import check
 from hushtable.cli.demo import demo
 from hushtable.cli.evaluate import evaluate, sweep
 from hushtable.cli.models import fit, inspect, sample, synth
+from hushtable.cli.shared import say
 from hushtable.errors import Error, QualityWarning
 
 
@@ -33,7 +34,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that have no ε
     try:
-        hushtable(prog_name="hushtable", standalone_mode=False)
+        # A glob names the parts of one table, so it must arrive as one argument.
+        hushtable(prog_name="hushtable", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:
@@ -43,10 +45,10 @@ def main() -> None:
     except MemoryError:
         _fail("out of memory: use fewer columns or rows", 1)
     except (click.Abort, KeyboardInterrupt):
-        click.echo("Interrupted.", err=True)
+        say("Interrupted.")
         os._exit(130)  # without waiting for threads that are deep in a computation
 
 
 def _fail(message: str, code: int) -> None:
-    click.echo(f"Error: {message}", err=True)
+    say(f"Error: {message}")
     sys.exit(code)

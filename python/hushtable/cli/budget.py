@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from hushtable.terminal import printable
+
 
 @click.command()
 @click.argument("ledger", type=click.Path(dir_okay=False, path_type=Path))
@@ -29,8 +31,8 @@ def budget(ledger: Path, epsilon: float | None, delta: float | None) -> None:
     if entries := accountant.entries:
         table = Table("Time (UTC)", "Label", "Group", "Cost", box=None, pad_edge=False)
         for entry in entries:
-            group = "=".join(entry.group or ())
-            table.add_row(f"{entry.time:%Y-%m-%d %H:%M}", entry.label, group, str(entry.cost))
+            label, group = printable(entry.label), printable("=".join(entry.group or ()))
+            table.add_row(f"{entry.time:%Y-%m-%d %H:%M}", label, group, str(entry.cost))
         console.print(table, "")
     console.print(f"Cap    ε={accountant.epsilon:g}, δ={accountant.delta:g}")
     console.print(f"Spent  {accountant.spent}")

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from hushtable.cli.shared import read_options
+from hushtable.cli.shared import read_options, show
 
 
 @click.command()
@@ -14,4 +14,4 @@ def check(table: str, **options: Any) -> None:
     """Show how a file is read. NOT private: do not share the output."""
     from hushtable.checking import describe
 
-    click.echo(describe(table, **options))
+    show(describe(table, **options))

@@ -2,12 +2,19 @@
 
 import json
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from hushtable.cli.shared import given, model_options, read_options, say, showing_progress, together
+from hushtable.cli.shared import (
+    given,
+    model_options,
+    read_options,
+    say,
+    show,
+    showing_progress,
+    together,
+)
 
 if TYPE_CHECKING:
     from hushtable.evaluation.result import Result
@@ -74,11 +81,11 @@ def _check(output: str | None, inputs: Iterable[str | None]) -> None:
 
     if output is not None:
         require_report_extra()
-        check_output(output, [Path(path) for path in inputs if path], table=False)
+        check_output(output, [path for path in inputs if path], table=False)
 
 
 def _show(result: "Result", output: str | None, as_json: bool) -> None:
-    click.echo(json.dumps(result.to_dict(), indent=2) if as_json else str(result))
+    show(json.dumps(result.to_dict(), indent=2) if as_json else str(result))
     if output is not None:
         result.to_html(output)
         say(f"Wrote {output}. It is NOT private.")

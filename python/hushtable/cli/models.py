@@ -12,11 +12,13 @@ from hushtable.cli.shared import (
     read_options,
     say,
     scheduler_option,
+    show,
     showing_progress,
     together,
 )
 from hushtable.errors import OptionError, OutputError
 from hushtable.progress import announce
+from hushtable.terminal import printable
 
 if TYPE_CHECKING:
     from hushtable.model.database import Database
@@ -124,17 +126,17 @@ def inspect(model: str, toml: bool) -> None:
     schemas = {layout.name: release.schema(layout) for layout in release.layouts}
     if toml:
         for name, schema in schemas.items():
-            click.echo(f"# {name}\n" * bool(name) + schema.to_toml())
+            show(f"# {printable(name)}\n" * bool(name) + schema.to_toml())
         return
-    click.echo(release.receipt)
+    show(release.receipt)
     for name, schema in schemas.items():
-        click.echo(f"\nSchema{f' of {name}' * bool(name)}\n{schema}")
-    click.echo("\nMeasured, beside each column alone")
+        show(f"\nSchema{f' of {printable(name)}' * bool(name)}\n{schema}")
+    show("\nMeasured, beside each column alone")
     for part in release.parts:
         for columns in dict.fromkeys(m.columns for m in part.measurements if len(m.columns) > 1):
-            click.echo(" × ".join(part.names[column] for column in columns))
+            show(" × ".join(printable(part.names[column]) for column in columns))
     for note in release.notes:
-        click.echo(f"\nNote: {note}")
+        show(f"\nNote: {printable(note)}")
 
 
 def _is_linked(table: str) -> bool:

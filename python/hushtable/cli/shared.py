@@ -10,6 +10,7 @@ import click
 from hushtable.errors import OptionError
 from hushtable.extras import require
 from hushtable.progress import listener
+from hushtable.terminal import printable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,7 +60,13 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def say(message: str) -> None:
-    click.echo(message, err=True)
+    """One line on standard error."""
+    click.echo(printable(message), err=True)
+
+
+def show(text: object) -> None:
+    """Lines on standard output. A name in them must be `printable` already, to stay on its line."""
+    click.echo("\n".join(map(printable, str(text).split("\n"))))
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """`evaluate`: any two tables in, scores out."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from hushtable.fitting.plan import conventions
 from hushtable.options import check_whole, position
 from hushtable.progress import announce
 from hushtable.reading import ReadOptions, Table, open_table
+from hushtable.storage import is_text
+from hushtable.writing.formulas import guarded, unguarded
 
 
 def evaluate(
@@ -53,7 +55,8 @@ def evaluate(
         is_file = isinstance(holdout, str | os.PathLike | list | tuple)
         tables["holdout"] = open_table(holdout, options if is_file else ReadOptions())
     notes: list[str] = []
-    names = _shared_names(tables, [ignore] if isinstance(ignore, str | int) else ignore, notes)
+    headers = {role: _header(table, tables["real"].names) for role, table in tables.items()}
+    names = _shared_names(headers, [ignore] if isinstance(ignore, str | int) else ignore, notes)
     if target is not None:
         target = names[position(target, names, "target")]
         require_learner()
@@ -61,7 +64,8 @@ def evaluate(
     rng, coded = np.random.default_rng(seed), {}
     for role, table in tables.items():
         announce(f"Reading the {role} table")
-        rows, total = read_sample(table, names, role, rng)
+        rows, total = read_sample(table, [headers[role][name] for name in names], role, rng)
+        rows = pa.table([unguarded(c) if is_text(c.type) else c for c in rows.columns], names)
         if role == "real":
             codings = _choose_codings(rows, target, bins, spelling, notes)
         coded[role] = _encode(rows, total, codings, target, spelling)
@@ -77,10 +81,17 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(shown[:10]) + f" and {len(shown) - 10:,} more" * (len(shown) > 10)
 
 
+def _header(table: Table, real: Sequence[str]) -> dict[str, str]:
+    """The table's names, each under the real table's name for it, from before a CSV guarded it."""
+    written = guarded(pa.array(real, pa.string())).to_pylist()
+    originals = {own: name for own, name in zip(written, real, strict=True) if own not in real}
+    return {originals.get(name, name): name for name in table.names}
+
+
 def _shared_names(
-    tables: Mapping[str, Table], ignore: Iterable[Any], notes: list[str]
+    headers: Mapping[str, Mapping[str, str]], ignore: Iterable[Any], notes: list[str]
 ) -> list[str]:
-    real, synthetic = tables["real"].names, tables["synthetic"].names
+    real, synthetic = headers["real"], headers["synthetic"]
     everything = list(dict.fromkeys([*real, *synthetic]))
     ignored = {everything[position(name, everything, "ignore")] for name in ignore}
     shared = set(real) & set(synthetic)
@@ -88,7 +99,7 @@ def _shared_names(
         notes.append(f"Left out, being in one table only: {_listed(lone)}.")
     if not (names := [name for name in real if name in shared and name not in ignored]):
         raise InputError("the tables have no column in common to score: check their headers")
-    if "holdout" in tables and (absent := set(names) - set(tables["holdout"].names)):
+    if "holdout" in headers and (absent := set(names) - set(headers["holdout"])):
         raise InputError(f"the holdout table lacks {_listed(sorted(absent))}: add or ignore them")
     return names
 

@@ -10,10 +10,10 @@ import msgspec
 
 from hushtable.errors import MissingExtra
 from hushtable.evaluation.scores import Score, Scores
+from hushtable.paths import PathLike
 from hushtable.reports.charts import Distribution
 from hushtable.reports.page import render, write_page
 from hushtable.reports.text import aligned, figure, percent
-from hushtable.writing.atomic import PathLike
 
 _WARNING = "These figures come from the real rows without noise. Guard them like the real table."
 _YARDSTICKS = ["Synthetic", "Independent", "Resample"]

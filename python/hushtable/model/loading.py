@@ -1,14 +1,12 @@
 """Opens a saved model."""
 
-import os
-from pathlib import Path
-
 from hushtable.model.database import Database
 from hushtable.model.file import read_release
 from hushtable.model.model import Model
+from hushtable.paths import PathLike, expanded
 
 
-def load(path: str | os.PathLike[str]) -> Model | Database:
+def load(path: PathLike) -> Model | Database:
     """Open what `save` wrote. Every value is checked, and no code is run."""
-    release = read_release(Path(path))
+    release = read_release(expanded(path))
     return Database(release) if release.layouts[0].name else Model(release)

@@ -7,8 +7,9 @@ from types import ModuleType
 from typing import Any
 
 from hushtable.extras import require
+from hushtable.paths import PathLike
 from hushtable.reports.text import figure, percent, shortened
-from hushtable.writing.atomic import PathLike, atomic_path
+from hushtable.writing.atomic import atomic_path
 from hushtable.writing.output import check_output
 
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import accumulate
 
+from hushtable.terminal import printable
+
 MISSING = "(missing)"
 NOT_APPLICABLE = "n/a"
 _DAY = 86_400
@@ -48,11 +50,6 @@ def shortened(text: str, width: int) -> str:
     """`text` within the width of so many Latin letters."""
     ends = list(accumulate(_widths(text)))
     return text if max(ends, default=0) <= width else text[: sum(e < width for e in ends)] + "…"
-
-
-def printable(text: str) -> str:
-    """`text` without the characters that would steer a terminal."""
-    return "".join(c if unicodedata.category(c) != "Cc" else repr(c)[1:-1] for c in text)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -3,14 +3,15 @@
 import graphlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import msgspec
 
 from hushtable.errors import SchemaError
+from hushtable.paths import expanded
 from hushtable.schema.columns import Column
 from hushtable.schema.rules import FixedBy, Rule
+from hushtable.terminal import printable
 from hushtable.writing import atomic_path
 
 T = TypeVar("T")
@@ -63,14 +64,16 @@ class Schema(Mapping[str, Column]):
     def __repr__(self) -> str:
         lines = [f"{name}: {column}" for name, column in self.items()]
         constant = [f"constant within a person: {', '.join(self.constant)}"] * bool(self.constant)
-        return "\n".join([*lines, *map(repr, self.rules), *constant]) or "Schema()"
+        return "\n".join(map(printable, [*lines, *map(repr, self.rules), *constant])) or "Schema()"
 
     def to_toml(self) -> str:
-        return msgspec.toml.encode(SchemaFile(self.constant, self._columns, self.rules)).decode()
+        toml = msgspec.toml.encode(SchemaFile(self.constant, self._columns, self.rules)).decode()
+        # Only strings can hold control characters, and there an escape means the same.
+        return "\n".join(printable(line, lambda c: f"\\U{ord(c):08x}") for line in toml.split("\n"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write TOML that can be edited and passed back as `schema=`."""
-        with atomic_path(Path(path)) as temporary:
+        with atomic_path(path) as temporary:
             temporary.write_text(self.to_toml(), encoding="utf-8")
 
     @classmethod
@@ -94,7 +97,7 @@ SchemaLike = Schema | Mapping[Any, Any] | str | os.PathLike[str] | None
 
 def read_toml(path: str | os.PathLike[str], shape: type[T]) -> T:
     try:
-        return msgspec.toml.decode(Path(path).read_text(encoding="utf-8-sig"), type=shape)
+        return msgspec.toml.decode(expanded(path).read_text(encoding="utf-8-sig"), type=shape)
     except OSError as error:
         raise SchemaError(f"{path} cannot be read: {error.strerror}") from None
     except (ValueError, msgspec.MsgspecError, RecursionError) as error:

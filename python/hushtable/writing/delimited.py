@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hushtable.storage import is_text
+from hushtable.terminal import printable
+from hushtable.writing.formulas import guarded
 from hushtable.writing.pipeline import MakeBatch, in_order
 
 # Each of these formats allows streams one after another, so batches compress in parallel.
@@ -40,6 +42,17 @@ def write_delimited(
 
     for encoded in in_order(encode, range(batch_count)):
         sink.writelines(encoded)
+
+
+def for_terminal(table: pa.Table) -> pa.Table:
+    """The table with the control characters in its names and text spelled out."""
+
+    def shown(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+        if not is_text(getattr(column.type, "value_type", column.type)):
+            return column
+        return pa.array([cell and printable(cell) for cell in column.to_pylist()], pa.string())
+
+    return pa.table(list(map(shown, table.columns)), list(map(printable, table.column_names)))
 
 
 def spell(column: pa.Array) -> pa.Array:
@@ -78,6 +91,7 @@ def _cells(column: pa.Array, delimiter: str, alone: bool) -> pa.Array:
     text = spell(column)
     if not is_text(column.type):
         return text
+    text = guarded(text)
     # With one column there is no delimiter to see, so a reader might take any for it.
     special = r'[,;|\t"\r\n]' if alone else rf'[{delimiter}"\r\n]'
     needs_quotes = pc.match_substring_regex(text, special)

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hushtable.errors import OutputError
+from hushtable.paths import PathLike, expanded, resolve
 from hushtable.writing import parquet, workbook
-from hushtable.writing.atomic import PathLike, atomic_path, cannot_write, resolve
-from hushtable.writing.delimited import COMPRESSORS, write_delimited
+from hushtable.writing.atomic import atomic_path, cannot_write, protect_ledger
+from hushtable.writing.delimited import COMPRESSORS, for_terminal, write_delimited
 from hushtable.writing.pipeline import MakeBatch, Map, in_order
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
@@ -17,16 +18,18 @@ _STANDARD_OUTPUT = "-"
 _FOLDER = "/"
 
 
-def check_output(path: PathLike, inputs: Sequence[Path] = (), table: bool = True) -> None:
-    """Refuse an output that is bound to fail or to destroy an input, before budget is spent."""
+def check_output(path: PathLike, inputs: Sequence[PathLike] = (), table: bool = True) -> None:
+    """Refuse, before any charge, an output that would fail or destroy an input or a ledger."""
     if os.fspath(path) == _STANDARD_OUTPUT:
         if table:
             return
         raise OutputError("only a table can go to standard output: name a file")
     final = resolve(path)
     try:
-        if final.exists() and any(file.exists() and final.samefile(file) for file in inputs):
+        present = filter(os.path.exists, map(expanded, inputs))
+        if final.exists() and any(map(final.samefile, present)):
             raise OutputError(f"{path} is also an input, which would be lost: choose another name")
+        protect_ledger(path)
         if not _names_folder(path):
             if table and _format(path)[0] == ".xlsx":
                 workbook.require_writer()
@@ -77,7 +80,10 @@ def _write_standard_output(make_batch: MakeBatch, batch_count: int) -> None:
         raise OutputError("standard output does not take bytes here: name a file")
     try:
         sys.stdout.flush()
-        write_delimited(sys.stdout.buffer, make_batch, batch_count, ",")
+        shown = (
+            (lambda index: for_terminal(make_batch(index))) if sys.stdout.isatty() else make_batch
+        )
+        write_delimited(sys.stdout.buffer, shown, batch_count, ",")
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         raise  # the reader has had enough, as `head` does; a command should end quietly
