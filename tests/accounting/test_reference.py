@@ -2,10 +2,18 @@
 
 import json
 import math
+from pathlib import Path
 
 import pytest
 
 from hushtable import accounting as ac
+
+OWN_CASES = json.loads(Path(__file__).with_name("reference_values.json").read_text())
+
+
+@pytest.mark.parametrize(("name", "inputs", "expected"), OWN_CASES)
+def test_calculator_agrees_with_its_definition(name, inputs, expected):
+    assert getattr(ac, name)(*inputs) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
 def mixed_ledger(gaussians, sigma, l2_sensitivity, selections, select_epsilon, delta):
