@@ -29,6 +29,13 @@ jobs:
         run: |
           python -m pip install dist/*.whl
           hushtable demo
+      - name: Run the tests against the wheel
+        shell: bash
+        run: |
+          python -m pip install 'pip>=25.1'
+          wheels=(dist/*.whl)
+          python -m pip install --group test "${wheels[0]}[report,excel,dask]"
+          python -m pytest --quiet
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.os }}

@@ -106,6 +106,7 @@ def test_parts_that_disagree_are_refused_by_name(table, tmp_path):
         ht.fit(folder, 1)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and nameless files")
 def test_spilled_rows_are_private_and_leave_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(pools, "MEMORY_BYTES", 0)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
