@@ -14,6 +14,7 @@ pub mod noise;
 mod pool;
 #[cfg(feature = "python")]
 mod python;
+pub mod records;
 pub mod scores;
 mod table;
 pub mod values;

@@ -2,6 +2,7 @@
 
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::error::{Result, ensure};
 
@@ -47,8 +48,9 @@ pub fn scatter(
     Ok(())
 }
 
-/// Each row's place among the rows of its group, in the order of their hashes. Ties keep the rows'
-/// own order, so other groups have no say in it.
+/// Each row's place among the rows of its group, in the order of their hashes. Other groups have
+/// no say in it. Equal rows are hashed again with their number among themselves: ranked side by
+/// side, a row that a person has once would come first as often as one that they have ten times.
 pub fn rank_in_groups(groups: &[u32], hashes: &[u64], ranks: &mut [i64]) -> Result<()> {
     ensure(groups.len() == hashes.len(), "each row needs a hash")?;
     let mut ends = vec![0; groups.iter().max().map_or(0, |&last| last as usize + 1)];
@@ -65,6 +67,12 @@ pub fn rank_in_groups(groups: &[u32], hashes: &[u64], ranks: &mut [i64]) -> Resu
     start = 0;
     for end in ends {
         rows[start..end].sort_unstable();
+        for equal in rows[start..end].chunk_by_mut(|a, b| a.0 == b.0) {
+            for ((hash, _), occurrence) in equal.iter_mut().zip(0..).skip(1) {
+                *hash = xxh3_64_with_seed(&hash.to_le_bytes(), occurrence);
+            }
+        }
+        rows[start..end].sort_unstable();
         rows[start..end].iter().zip(0..).for_each(|(&(_, row), rank)| ranks[row] = rank);
         start = end;
     }
@@ -78,7 +86,7 @@ mod tests {
     #[test]
     fn rows_are_ranked_by_hash_within_their_group() {
         let mut ranks = [9; 6];
-        rank_in_groups(&[3, 0, 3, 3, 0, 3], &[7, 5, 2, 7, 1, 9], &mut ranks).unwrap();
+        rank_in_groups(&[3, 0, 3, 3, 0, 3], &[7, 5, 2, 8, 1, 9], &mut ranks).unwrap();
         assert_eq!(ranks, [1, 1, 0, 2, 0, 3]);
     }
 }

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushtable.measurement import Measurement
+from hushtable.reading.text_stream import Dialect
 
 _Integers = NDArray[np.int64]
 _Floats = NDArray[np.float64]
@@ -18,8 +19,11 @@ _Codes = NDArray[np.uint16]
 _Bytes = NDArray[np.uint8]
 _Indices = NDArray[np.uint8 | np.uint16 | np.uint32]
 _Marginals = Sequence[Sequence[int]]
+# Each column's offsets, text and indices; each record's fault; and its width.
+_Records = tuple[list[tuple[_Integers, _Bytes, NDArray[np.int32]]], _Bytes, NDArray[np.uint32]]
 
 MAX_RATE: float
+MAX_RECORD_BYTES: int
 
 class Sampler:
     def __init__(self, insecure_seed: int | None) -> None: ...
@@ -34,6 +38,19 @@ def dependences(
     kind: str, tables: Sequence[_Integers], child_sizes: Sequence[int]
 ) -> _Integers: ...
 def parse_cells(offsets: _Integers, text: _Bytes) -> tuple[_Bytes, _Bytes, _Floats]: ...
+def read_dates(offsets: _Integers, text: _Bytes, order: int, last_year: int) -> _Floats: ...
+def spell_keys(offsets: _Integers, text: _Bytes) -> tuple[_Integers, _Bytes]: ...
+def split_cells(record: str, delimiter: str | None) -> list[str]: ...
+def whole_records(text: str, dialect: Dialect, width: int) -> int: ...
+def text_records(
+    text: str, dialect: Dialect, names: Sequence[str], labels: Sequence[str], wanted: Sequence[int]
+) -> _Records: ...
+def sheet_records(
+    rows: Sequence[Sequence[str]],
+    names: Sequence[str],
+    labels: Sequence[str],
+    wanted: Sequence[int],
+) -> _Records: ...
 def hash_cells(offsets: _Integers, text: _Bytes) -> NDArray[np.uint64]: ...
 def encode(indices: _Indices, table: _Codes, codes: _Codes) -> None: ...
 def tally(indices: _Indices, counts: _Integers) -> None: ...

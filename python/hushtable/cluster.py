@@ -37,6 +37,10 @@ def _opened(argument: Any) -> Any:
     return argument.value if isinstance(argument, Parcel) else argument
 
 
+def is_delayed(item: Any) -> bool:
+    return hasattr(type(item), "compute")
+
+
 class Cluster:
     def __init__(self, client: Any) -> None:
         self._distributed = require("distributed", "dask", "client=")
@@ -47,13 +51,12 @@ class Cluster:
     def submit(self, job: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
         """Futures for `map(job, *arguments)`, which may hold futures and delayed values."""
 
-        def sent(item: Any) -> Any:
-            is_delayed = hasattr(item, "__dask_graph__") and not isinstance(
-                item, self._distributed.Future
-            )
-            return self._client.compute(item) if is_delayed else item
+        def sent(items: Sequence[Any]) -> list[Any]:
+            # Together, so that a step which they share runs once.
+            is_lazy = any(is_delayed(item) for item in items)
+            return list(self._client.compute(list(items)) if is_lazy else items)
 
-        lists = [list(map(sent, items)) for items in arguments]
+        lists = list(map(sent, arguments))
         return list(self._client.map(Parcel(job), *lists, pure=False)) if lists[0] else []
 
     def map(self, job: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:

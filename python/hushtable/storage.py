@@ -30,8 +30,12 @@ FORMS: dict[Kind, tuple[str, ...]] = {
 }
 TICKS_PER_SECOND: dict[Unit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
+# Stands before the text of a cell that was stored as a number or a boolean, in a column that can
+# hold anything. It counts as white space, so trimming a cell removes it.
+STORED_NUMBER = "\x1f"
+
 _TEXT_DTYPES: dict[Holder, Any] = {
-    "plain": pd.Series(dtype="str").dtype,  # object before pandas 3
+    "plain": pd.Series(dtype="str").dtype,
     "masked": pd.StringDtype("pyarrow"),
     "python_string": pd.StringDtype("python"),
     "object": np.dtype(object),
@@ -104,7 +108,9 @@ def is_zone(zone: str) -> bool:
     if re.fullmatch(r"UTC|[+-]([01][0-9]|2[0-3]):[0-5][0-9]", zone):
         return True
     try:
+        # Python and Arrow each have a database, and they differ.
         zoneinfo.ZoneInfo(zone)
+        pc.local_timestamp(pa.array([0], pa.timestamp("s", zone)))
     except (KeyError, ValueError, OSError):
         return False
     return True

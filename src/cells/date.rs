@@ -18,8 +18,10 @@ const MONTHS: [&str; 12] = [
 ];
 
 pub struct Moment {
-    /// The value if the month comes first, and if the day does. Most spellings allow only one.
-    pub readings: [Option<f64>; 2],
+    /// The value if the month comes first, if the day does, and if a short year does.
+    pub readings: [Option<f64>; 3],
+    /// Whether the year has two digits.
+    pub is_short: bool,
     pub is_zoned: bool,
 }
 
@@ -70,11 +72,13 @@ impl<'a> Cursor<'a> {
     }
 }
 
-fn seconds(year: (i16, usize), month: (i16, usize), day: (i16, usize)) -> Option<f64> {
+/// A number, and how many digits it has.
+type Part = (i16, usize);
+
+fn seconds(year: Part, month: Part, day: Part, last_year: i16) -> Option<f64> {
     let year = match year {
         (year, 4) if year > 0 => year,
-        // The POSIX rule for two digits.
-        (year, 2) => year + if year < 69 { 2000 } else { 1900 },
+        (year, 2) => last_year - (last_year - year).rem_euclid(100),
         _ => return None,
     };
     if month.1 > 2 || !(1..=2).contains(&day.1) {
@@ -84,23 +88,31 @@ fn seconds(year: (i16, usize), month: (i16, usize), day: (i16, usize)) -> Option
     Some(date.duration_since(Date::constant(1970, 1, 1)).as_secs() as f64)
 }
 
-pub fn parse(text: &str) -> Option<Moment> {
+pub fn parse(text: &str, last_year: i16) -> Option<Moment> {
     let mut cursor = Cursor(text.as_bytes());
     let (first, separator, second, _, third) =
         (cursor.part()?, cursor.separator()?, cursor.part()?, cursor.separator()?, cursor.part()?);
+    let seconds = |year, month, day| seconds(year, month, day, last_year);
+    let is_short = first.1 != 4 && third.1 != 4;
     let dates = if first.1 == 4 {
-        [seconds(first, second, third); 2]
+        [seconds(first, second, third); 3]
     } else if first.1 == 0 {
-        [seconds(third, first, second); 2]
-    } else if second.1 == 0 || separator == b'.' {
-        [seconds(third, second, first); 2]
+        [seconds(third, first, second); 3]
+    } else if second.1 == 0 || (separator == b'.' && !is_short) {
+        [seconds(third, second, first); 3]
     } else {
-        [seconds(third, first, second), seconds(third, second, first)]
+        // Dotted dates never have the month first.
+        let month_first = seconds(third, first, second).filter(|_| separator != b'.');
+        [month_first, seconds(third, second, first), seconds(first, second, third)]
     };
     let (time, is_zoned) =
         if cursor.0.is_empty() { (0.0, false) } else { time_of_day(&mut cursor)? };
     let readings = dates.map(|date| Some(date? + time));
-    (cursor.0.is_empty() && readings != [None; 2]).then_some(Moment { readings, is_zoned })
+    (cursor.0.is_empty() && readings != [None; 3]).then_some(Moment {
+        readings,
+        is_short,
+        is_zoned,
+    })
 }
 
 /// Seconds after midnight, in UTC if a zone is written, and whether one is.

@@ -1,6 +1,7 @@
 //! What a cell of text looks like and what it is worth, judged from that cell alone.
 
 mod date;
+pub mod key;
 mod number;
 
 /// The order is shared with `Form` in `hushtable.encoding.cells`.
@@ -19,40 +20,47 @@ pub enum Form {
     Prose,
 }
 
-/// Which of two conventions a cell allows: a decimal point or comma; the month or the day first.
-/// The order is shared with `Spelling` in `hushtable.encoding.cells`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Spelling {
-    Neutral,
-    OnlyFirst,
-    OnlySecond,
-    /// Both, with different values, such as `1,234` and `01/02/2024`.
-    Ambiguous,
-    /// As `1.234`, which nearly always has a decimal point.
-    LikelyFirst,
-    Zoned,
+/// Flags that say how a cell is written. They are shared with `Spelling` in
+/// `hushtable.encoding.cells`. The first three are the conventions that can read it, and none is
+/// set if they all agree.
+pub mod spelling {
+    /// A decimal point, or the month first.
+    pub const FIRST: u8 = 1;
+    /// A decimal comma, or the day first.
+    pub const SECOND: u8 = 2;
+    /// A year of two digits first.
+    pub const THIRD: u8 = 4;
+    pub const SHORT_YEAR: u8 = 8;
+    /// As `1.234`, which usually has a decimal point.
+    pub const LIKELY_FIRST: u8 = 16;
+    pub const ZONED: u8 = 32;
+    /// A whole number that is written like a code: with 16 digits or more, or a leading zero.
+    pub const CODE_LIKE: u8 = 64;
 }
+
+/// Years of two digits are read as POSIX does, until discovery has chosen their century.
+const POSIX_LAST_YEAR: i16 = 2068;
+/// Past this a number is not held as an integer.
+const LARGEST_INTEGER: f64 = (1u64 << 62) as f64;
 
 pub struct Cell {
     pub form: Form,
-    pub spelling: Spelling,
-    /// The value under each convention, or NaN.
+    pub spelling: u8,
+    /// The value under each of the first two conventions, or NaN.
     pub values: [f64; 2],
 }
 
 /// `text` has no spaces around it.
 pub fn parse(text: &str) -> Cell {
-    let plain = |form| Cell { form, spelling: Spelling::Neutral, values: [f64::NAN; 2] };
-    let is_any = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+    let plain = |form| Cell { form, spelling: 0, values: [f64::NAN; 2] };
+    let is_true = text.eq_ignore_ascii_case("true");
     if !text.bytes().any(|b| b.is_ascii_digit()) {
         if text.is_empty() {
             return plain(Form::Blank);
-        } else if is_any(&[
-            "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n", "inf", "-inf", "+inf",
-        ]) {
+        } else if is_not_available(text) {
             return plain(Form::NotAvailable);
-        } else if is_any(&["true", "false"]) {
-            return Cell { values: [f64::from(is_any(&["true"])); 2], ..plain(Form::Boolean) };
+        } else if is_true || text.eq_ignore_ascii_case("false") {
+            return Cell { values: [f64::from(is_true); 2], ..plain(Form::Boolean) };
         }
     } else if let Some(cell) = as_number(text).or_else(|| as_date(text)) {
         return cell;
@@ -60,7 +68,11 @@ pub fn parse(text: &str) -> Cell {
         // A top code such as `90+` marks a numeric column; it does not make it one of codes.
         return plain(Form::Word);
     } else if !text.contains(' ') {
-        return plain(Form::Code);
+        let is_padded = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        return Cell {
+            spelling: if is_padded { spelling::CODE_LIKE } else { 0 },
+            ..plain(Form::Code)
+        };
     }
     plain(if text.split_whitespace().count() > 4 || text.chars().count() > 60 {
         Form::Prose
@@ -69,17 +81,35 @@ pub fn parse(text: &str) -> Cell {
     })
 }
 
-fn from_readings(form: Form, readings: [Option<f64>; 2]) -> Cell {
-    let spelling = match readings {
-        [Some(_), None] => Spelling::OnlyFirst,
-        [None, Some(_)] => Spelling::OnlySecond,
-        [first, second] if first == second => Spelling::Neutral,
-        _ => Spelling::Ambiguous,
-    };
-    Cell { form, spelling, values: readings.map(|reading| reading.unwrap_or(f64::NAN)) }
+/// Seconds since 1970 under one convention, or NaN. A year of two digits is at most `last_year`.
+pub fn read_date(text: &str, order: usize, last_year: i16) -> f64 {
+    date::parse(text, last_year).and_then(|moment| *moment.readings.get(order)?).unwrap_or(f64::NAN)
+}
+
+fn is_not_available(text: &str) -> bool {
+    ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n", "inf", "-inf", "+inf"]
+        .iter()
+        .any(|word| word.eq_ignore_ascii_case(text))
+}
+
+fn from_readings(form: Form, readings: &[Option<f64>]) -> Cell {
+    let allowed = readings.iter().zip(0..).map(|(reading, bit)| u8::from(reading.is_some()) << bit);
+    let all_agree = readings.iter().all(|reading| *reading == readings[0]);
+    Cell {
+        form,
+        spelling: if all_agree { 0 } else { allowed.sum() },
+        values: [0, 1].map(|convention| readings[convention].unwrap_or(f64::NAN)),
+    }
 }
 
 fn as_number(text: &str) -> Option<Cell> {
+    // Accounts write a negative number as (12.50) or 12.50-.
+    let bracketed = text.strip_prefix('(').and_then(|inside| inside.strip_suffix(')'));
+    if let Some(size) = bracketed.or_else(|| text.strip_suffix('-')) {
+        let is_bare = size.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+        let cell = (is_bare && !size.ends_with('-')).then(|| as_number(size))??;
+        return Some(Cell { values: cell.values.map(|value| -value), ..cell });
+    }
     let with_point = number::parse(text, b'.');
     // Most cells have no comma and no three digits after a point, and need no second reading.
     let (has_comma, has_point) = (text.contains(','), text.contains('.'));
@@ -90,24 +120,28 @@ fn as_number(text: &str) -> Option<Cell> {
     } else {
         with_point.filter(|_| !has_point)
     };
-    let is_whole = with_point.or(with_comma)?.fract() == 0.0
+    let value = with_point.or(with_comma)?;
+    let is_whole = value.fract() == 0.0
+        && value.abs() <= LARGEST_INTEGER
         && !has_comma
         && (with_comma.is_none() || !has_point);
-    let mut cell = from_readings(
-        if is_whole { Form::Integer } else { Form::Decimal },
-        [with_point, with_comma],
-    );
-    if cell.spelling == Spelling::Ambiguous && has_point {
-        cell.spelling = Spelling::LikelyFirst;
+    let form = if is_whole { Form::Integer } else { Form::Decimal };
+    let mut cell = from_readings(form, &[with_point, with_comma]);
+    if cell.spelling == spelling::FIRST | spelling::SECOND && has_point {
+        cell.spelling |= spelling::LIKELY_FIRST;
+    } else if text.len() > 15 && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        cell.spelling = spelling::CODE_LIKE;
     }
     Some(cell)
 }
 
 fn as_date(text: &str) -> Option<Cell> {
-    let moment = date::parse(text)?;
-    let mut cell = from_readings(Form::Date, moment.readings);
-    if moment.is_zoned && cell.spelling == Spelling::Neutral {
-        cell.spelling = Spelling::Zoned;
+    let moment = date::parse(text, POSIX_LAST_YEAR)?;
+    let mut cell = from_readings(Form::Date, &moment.readings[..2 + usize::from(moment.is_short)]);
+    if moment.is_short {
+        cell.spelling |= spelling::SHORT_YEAR;
+    } else if moment.is_zoned && cell.spelling == 0 {
+        cell.spelling = spelling::ZONED;
     }
     Some(cell)
 }

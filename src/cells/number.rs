@@ -12,10 +12,6 @@ pub fn parse(text: &str, mark: u8) -> Option<f64> {
         return None;
     }
     let is_plain = digits(whole);
-    // Whole numbers that a float cannot hold are account numbers and the like.
-    if is_plain && whole.len() > 15 && whole.len() == unsigned.len() {
-        return None;
-    }
     if is_plain && mark == b'.' {
         return text.parse().ok();
     }

@@ -19,13 +19,41 @@ pub fn parse_cells<'py>(
     let (py, offsets, text) = (offsets.py(), offsets.as_slice()?, text.as_slice()?);
     let (forms, spellings, values): (Vec<_>, Vec<_>, Vec<_>) = py.detach(|| {
         let cells = strings(offsets, text).map(|cell| cells::parse(&String::from_utf8_lossy(cell)));
-        cells.map(|cell| (cell.form as u8, cell.spelling as u8, cell.values)).collect()
+        cells.map(|cell| (cell.form as u8, cell.spelling, cell.values)).collect()
     });
     Ok((
         PyArray1::from_vec(py, forms),
         PyArray1::from_vec(py, spellings),
         PyArray1::from_vec(py, values.into_flattened()),
     ))
+}
+
+#[pyfunction]
+pub fn read_dates<'py>(
+    offsets: PyReadonlyArray1<'py, i64>,
+    text: PyReadonlyArray1<u8>,
+    order: usize,
+    last_year: i16,
+) -> Array<'py, f64> {
+    let (py, offsets, text) = (offsets.py(), offsets.as_slice()?, text.as_slice()?);
+    let read = |cell| cells::read_date(&String::from_utf8_lossy(cell), order, last_year);
+    Ok(PyArray1::from_vec(py, py.detach(|| strings(offsets, text).map(read).collect())))
+}
+
+#[pyfunction]
+pub fn spell_keys<'py>(
+    offsets: PyReadonlyArray1<'py, i64>,
+    text: PyReadonlyArray1<u8>,
+) -> PyResult<(Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<u8>>)> {
+    let (py, offsets, text) = (offsets.py(), offsets.as_slice()?, text.as_slice()?);
+    let (mut ends, mut keys) = (vec![0], String::new());
+    py.detach(|| {
+        for cell in strings(offsets, text) {
+            cells::key::spell(&String::from_utf8_lossy(cell), &mut keys);
+            ends.push(keys.len() as i64);
+        }
+    });
+    Ok((PyArray1::from_vec(py, ends), PyArray1::from_vec(py, keys.into_bytes())))
 }
 
 #[pyfunction]

@@ -4,6 +4,7 @@ mod cells;
 mod estimators;
 mod network;
 mod noise;
+mod records;
 mod tables;
 
 use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
@@ -65,7 +66,10 @@ fn codes<'a>(array: &'a PyReadonlyArray2<u16>) -> PyResult<Codes<'a>> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::cells::{decode, encode, hash_cells, parse_cells, rank_in_groups, scatter, tally};
+    use super::cells::{
+        decode, encode, hash_cells, parse_cells, rank_in_groups, read_dates, scatter, spell_keys,
+        tally,
+    };
     #[pymodule_export]
     use super::estimators::{Graphical, Mixture, Weights};
     #[pymodule_export]
@@ -73,8 +77,12 @@ mod _core {
     #[pymodule_export]
     use super::noise::Sampler;
     #[pymodule_export]
+    use super::records::{sheet_records, split_cells, text_records, whole_records};
+    #[pymodule_export]
     use super::tables::{count, dependences, misfits};
 
     #[pymodule_export]
     const MAX_RATE: f64 = crate::noise::MAX_RATE;
+    #[pymodule_export]
+    const MAX_RECORD_BYTES: usize = crate::records::MAX_RECORD_BYTES;
 }

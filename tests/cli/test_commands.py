@@ -37,6 +37,7 @@ def test_synth_writes_the_same_columns_and_about_as_many_rows(run):
     rows = pd.read_csv("out.csv")
     assert (code, output) == (0, "")
     assert "Wrote out.csv. (ε=2, δ=1e-09)-differentially private" in messages
+    assert "published as they stand: 'age', 'income'," in messages
     assert list(rows) == list(residents(1))
     assert len(rows) == pytest.approx(3_000, abs=200)
 
@@ -110,7 +111,7 @@ def test_check_shows_how_cells_are_read(run):
     Path("odd.csv").write_text("day;pay\n01/02/2024;1,5\n03/04/2024;?\nTotal;1,5\n")
     shown = run("check odd.csv")[1]
     assert shown.startswith("NOT PRIVATE")
-    for part in ("'1,5', read as 1.5", "pass --day-first or --month-first", "row of totals"):
+    for part in ("'1,5', read as 1.5", "pass --day-first or --month-first", "1 dropped as totals"):
         assert part in shown
     assert "read as 2024-02-01" in run("check odd.csv --day-first")[1]
 

@@ -57,7 +57,7 @@ def test_control_characters_are_shown_as_text(run, odd, line):
     shown = "".join(run(line)[1:])
     assert SHOWN in shown
     assert_tame(shown)
-    assert "\nz" not in shown or line == "check odd.parquet"
+    assert "\nz" not in shown
 
 
 def test_a_ledgers_labels_are_shown_as_text(run, monkeypatch):
@@ -120,3 +120,20 @@ def test_a_glob_stays_one_argument_on_windows(run, monkeypatch):
     Path("people2.csv").write_bytes(Path("people.csv").read_bytes())
     monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     assert "6,000 rows" in run("check people*.csv")[1]
+
+
+@pytest.mark.parametrize("source", ["parts", "parts/*.csv", "parts/**/*.csv"])
+@pytest.mark.parametrize("output", ["parts/out.csv", "parts/people.csv"])
+def test_an_output_among_its_inputs_is_refused(run, source, output):
+    Path("parts").mkdir()
+    Path("people.csv").rename("parts/people.csv")
+    assert "input" in run(f"synth {source} -o {output} {QUICK}")[2]
+    assert [path.name for path in Path("parts").iterdir()] == ["people.csv"]
+    assert run(f"synth {source} -o out.csv --report parts/report.html {QUICK}")[0] == 0
+
+
+def test_rows_can_be_protected_alone(run):
+    Path("visits.csv").write_text("patient_id,days\n" + "1,2\n" * 999)
+    assert "each person" in run("synth visits.csv -o a.csv --epsilon 1")[2]
+    assert "each row" in run("synth visits.csv -o a.csv --no-person --epsilon 1")[2]
+    assert run(f"synth visits.csv -o a.csv --no-person --person days {QUICK}")[0] == 2

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hushtable as ht
-from hushtable.curator import families, pools
+from hushtable.curator import join, pools
 from privacy.audit import saved
 
 
@@ -22,7 +22,7 @@ def scatter(request, monkeypatch):
 
     def change():
         if request.param != "one bucket":
-            monkeypatch.setattr(families, "BUCKET_CELLS", 7_000)
+            monkeypatch.setattr(join, "BUCKET_CELLS", 7_000)
         if request.param == "spilled":
             monkeypatch.setattr(pools, "MEMORY_BYTES", 0)
 
@@ -62,5 +62,5 @@ def test_linked_tables(shop, tmp_path, scatter, suffix):
 def test_more_buckets_than_people(shop, monkeypatch):
     shop["tables"] = {name: table[:6] for name, table in shop["tables"].items()}
     whole = saved(ht.fit_tables(**shop | {"epsilon": 500}))
-    monkeypatch.setattr(families, "BUCKET_CELLS", 2)
+    monkeypatch.setattr(join, "BUCKET_CELLS", 2)
     assert saved(ht.fit_tables(**shop | {"epsilon": 500})) == whole

@@ -67,7 +67,11 @@ def test_orphans_and_their_descendants_are_dropped(shop):
         orders={"id": [f"x{n}" for n in range(900)], "user": 7, "shipping": "lost"},
         items={"order": ["x1", "nowhere", "", "o1"] * 300, "product": [10, 10, 10, 99] * 300},
     )
-    assert saved(ht.fit_tables(**orphaned)) == saved(ht.fit_tables(**shop))
+    database, clean = ht.fit_tables(**orphaned), ht.fit_tables(**shop)
+    for name, table in database.sample(seed=0).items():
+        assert_frame_equal(table, clean.sample(seed=0)[name])
+    assert "table 'items' have an empty key or one that matches no row" in str(database.notes)
+    assert not clean.notes
 
 
 def test_a_repeated_person_key_is_one_person(shop):
@@ -75,9 +79,33 @@ def test_a_repeated_person_key_is_one_person(shop):
     assert saved(ht.fit_tables(**twice)) == saved(ht.fit_tables(**shop))
 
 
-def test_a_repeated_key_that_has_children_below_the_person_is_refused(shop):
-    with pytest.raises(ht.InputError, match="'items' refers to has repeats"):
-        ht.fit_tables(**with_rows(shop, orders={"id": ["o1"], "user": 10**6, "shipping": "slow"}))
+def test_a_repeated_key_in_a_middle_table_is_refused_only_if_two_people_own_it(shop):
+    orders = shop["tables"]["orders"]
+    owner, other = orders.user.iloc[[0, -1]]
+    again = {"id": [orders.id.iloc[0]], "shipping": "slow"}
+    for user in (owner, 7, None):  # the same person, and no one
+        assert_keys_resolve(
+            ht.fit_tables(**with_rows(shop, orders=again | {"user": user})).sample()
+        )
+    with pytest.raises(ht.InputError, match="two people own rows with one key"):
+        ht.fit_tables(**with_rows(shop, orders=again | {"user": other}))
+
+
+@pytest.mark.parametrize("epsilon", [1e-3, 1.0])
+def test_caps_whose_product_is_too_large_are_refused_free_of_charge(shop, epsilon):
+    def fit(cap):
+        links = [
+            ht.Link("orders.user", "users.id", 1_000),
+            ht.Link("items.order", "orders.id", cap),
+        ]
+        options = {"links": links, "epsilon": epsilon, "accountant": accountant, "method": "auto"}
+        return ht.fit_tables(**shop | options)
+
+    accountant, most = ht.Accountant(9, 1e-6), round(1_000 * epsilon)
+    with pytest.raises(ht.LimitError, match="max_rows"):
+        fit(most + 1)
+    assert not accountant.entries
+    assert f"{most * 1_000} of items" in fit(most).receipt.unit
 
 
 def test_two_child_tables_and_one_that_holds_only_keys(shop):

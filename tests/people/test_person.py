@@ -70,13 +70,15 @@ def test_label_thresholds_do_not_grow_with_the_cap(visits):
     assert noises(1) == noises(50) != []
 
 
-def test_rows_with_no_key_are_dropped(visits):
+def test_rows_with_no_key_are_dropped_with_a_note(visits):
     nobody = pd.DataFrame({"patient": [None, "", "NA"] * 500, "sex": "X", "ward": "X", "days": 1})
-    assert saved(fit(pd.concat([visits, nobody.astype(visits.dtypes)]))) == saved(fit(visits))
+    model, clean = fit(pd.concat([visits, nobody.astype(visits.dtypes)])), fit(visits)
+    assert model.sample(seed=0).equals(clean.sample(seed=0))
+    assert ("empty key" in str(model.notes), clean.notes) == (True, ())
 
 
 def test_spellings_of_one_number_are_one_person():
-    table = pd.DataFrame({"patient": [s for n in range(1, 3000) for s in (n, f"{n}.0", f" {n}")]})
+    table = pd.DataFrame({"patient": [s for n in range(1, 3000) for s in (n, f"{n}.000", f" {n}")]})
     sample = fit(table).sample(seed=0)
     assert sample.patient.value_counts().mean() == pytest.approx(3, abs=0.1)
 

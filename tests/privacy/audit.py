@@ -15,8 +15,9 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 from hushtable import _core, progress
-from hushtable.curator import purse
+from hushtable.curator import gate, purse
 from hushtable.curator.tallies import Tallies
+from hushtable.errors import InputError
 from hushtable.model.file import read_tensors
 from hushtable.noise import Noise
 
@@ -42,8 +43,8 @@ class Call:
     rate: float | None = None  # as it reached the sampler
     # Only when labels are thresholded: which label each value counts, as (column, label).
     keys: list | None = None
-    floor: int = 0
-    columns: int = 0
+    floor: int = 1
+    columns: int = 1
     threshold: int = 0
 
 
@@ -51,7 +52,7 @@ class Call:
 class Run:
     calls: list = field(default_factory=list)
     messages: list = field(default_factory=list)
-    model: object = None
+    model: object = None  # or None, if the input was refused
 
 
 def saved(model):
@@ -114,10 +115,13 @@ def record(fit, replaying=None):
         patch.setattr(_core, "Sampler", Sampler)
         patch.setattr(Tallies, "frequent", frequent)
         patch.setattr(purse, "discrete_gaussian_threshold", threshold)
+        patch.setattr(gate, "discrete_gaussian_threshold", threshold)
         for mechanism in NORMS:
             patch.setattr(Noise, mechanism, watched(mechanism, getattr(Noise, mechanism)))
         try:
             run.model = fit()
+        except InputError as refusal:
+            run.messages.append(str(refusal))
         finally:
             progress.listener.reset(listening)
     run.messages += [str(warning.message) for warning in caught]
@@ -164,7 +168,7 @@ def check_neighbour(run, fit):
     other = record(fit, run)
     require(len(other.calls) == len(run.calls), "the calls differ in number")
     require(other.messages == run.messages, "the messages differ")
-    require(saved(other.model) == saved(run.model), "the models differ")
+    require(run.model is None or saved(other.model) == saved(run.model), "the models differ")
     return other
 
 
@@ -177,6 +181,8 @@ def check_spend(run):
         epsilon = sum(map(_epsilon, calls))
         require(epsilon <= receipt.epsilon, f"the noise is too little: it gives ε={epsilon}")
     else:
+        for call, step in zip(calls, receipt.steps, strict=True):
+            require(_threshold_delta(call) <= step.delta, "the noise is too little for a threshold")
         delta = _delta(sum(map(_rho, calls)), receipt.epsilon) + sum(map(_threshold_delta, calls))
         require(delta <= receipt.delta, f"the noise is too little: it gives δ={delta}")
 
@@ -203,8 +209,9 @@ def _delta(rho, epsilon):
 
 
 def _threshold_delta(call):
-    """The chance that a label which one person lifts to the floor is released."""
-    if call.keys is None:
+    """The chance that a label which one person lifts to the floor is released, or that one
+    wide line makes a title of the header."""
+    if not call.threshold:
         return 0.0
     reach = int(12 / call.rate**0.5) + call.threshold
     noise = np.arange(-reach, reach + 1)

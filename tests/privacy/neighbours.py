@@ -1,9 +1,11 @@
 """Small tables, and the same tables with one more person, for each unit of privacy."""
 
+from decimal import Decimal
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 import hushtable as ht
 
@@ -20,6 +22,13 @@ STRANGERS = [
     ("RED", np.inf),
     (12.5, 1e308),
 ]
+PLACES = {"first": 0.0, "in the middle": 0.5, "last": 1.0}
+
+
+def _moved(table, usual, place):
+    """With the rows past the `usual` ones at this share of the way through."""
+    at = int(usual * place)
+    return table.iloc[np.r_[:at, usual : len(table), at:usual]].reset_index(drop=True)
 
 
 def _values(rng, rows, *added):
@@ -39,25 +48,43 @@ def _owners(rng, parents):
     return np.repeat(np.arange(parents), rng.integers(1, 4, parents))
 
 
-def rows(strangers, is_declared, delta):
+def rows(strangers, is_declared, delta, place=1.0):
     """Each row is a person, so only the first stranger is added."""
     table = _values(np.random.default_rng(0), PEOPLE, *strangers[:1])
     table["ticket_id"] = np.arange(len(table))
-    return partial(ht.fit, table, schema=_schema(is_declared, delta))
+    return partial(ht.fit, _moved(table, PEOPLE, place), schema=_schema(is_declared, delta))
 
 
-def person(strangers, is_declared, delta):
+def person(strangers, is_declared, delta, place=1.0):
     """The strangers are the rows of one person, who has far more than any cap."""
     rng = np.random.default_rng(0)
     owners = _owners(rng, PEOPLE)
     table = _values(rng, len(owners), *strangers * 20)
     table["who"] = np.r_[owners, [PEOPLE] * 20 * len(strangers)].astype(int)
     table["born"] = 1950 + table.who % 4
+    table = _moved(table, len(owners), place)
     schema = ht.Schema(_schema(is_declared, delta), constant=["born"] * is_declared)
     return partial(ht.fit, table, person="who", schema=schema, max_rows=3 if is_declared else None)
 
 
-def linked(strangers, is_declared, delta):
+def named_key(strangers, is_declared, delta, place=1.0):
+    """One row for each person but the stranger, under a key that only its name marks. The keys
+    are decimals that floats cannot tell apart."""
+    table = _values(np.random.default_rng(0), PEOPLE, *strangers * 20)
+    keys = [Decimal(41 * 10**16 + min(row, PEOPLE)) for row in range(len(table))]
+    table["patient_id"] = pd.array(keys, pd.ArrowDtype(pa.decimal128(38, 2)))
+    return partial(ht.fit, _moved(table, PEOPLE, place), schema=_schema(is_declared, delta))
+
+
+def wide(strangers, is_declared, delta, place=1.0):
+    """The stranger has a label of their own in each of many columns."""
+    cells = np.random.default_rng(0).choice(COLOURS, (PEOPLE, 24)).tolist()
+    table = pd.DataFrame([*cells, *([colour] * 24 for colour, _ in strangers[:1])], dtype=object)
+    schema = dict.fromkeys(table, ht.Categorical(COLOURS)) if is_declared or not delta else {}
+    return partial(ht.fit, _moved(table, PEOPLE, place), schema=schema)
+
+
+def linked(strangers, is_declared, delta, place=1.0):
     """The strangers are the rows of one user, of their many orders, and of each order's items."""
     rng = np.random.default_rng(0)
     buyers = _owners(rng, PEOPLE)
@@ -69,7 +96,11 @@ def linked(strangers, is_declared, delta):
     users["id"], orders["id"] = users.index, orders.index
     orders["user"] = np.r_[buyers, np.full(len(new_orders), PEOPLE)]
     items["order"] = np.r_[baskets, np.repeat(new_orders, 5 * len(strangers))]
-    tables = {"users": users, "orders": orders, "items": items}
+    tables = {
+        "users": _moved(users, PEOPLE, place),
+        "orders": _moved(orders, len(buyers), place),
+        "items": _moved(items, len(baskets), place),
+    }
     schema, cap = _schema(is_declared, delta), 2 if is_declared else None
     return partial(
         ht.fit_tables,
@@ -83,6 +114,6 @@ def linked(strangers, is_declared, delta):
     )
 
 
-def fit_of(unit, strangers, method, is_declared=False, delta=1e-6):
-    fit = unit(strangers, is_declared, delta)
+def fit_of(unit, strangers, method, is_declared=False, delta=1e-6, place=1.0):
+    fit = unit(strangers, is_declared, delta, place)
     return partial(fit, EPSILON, delta, method=method, insecure_seed=1)

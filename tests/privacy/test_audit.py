@@ -1,21 +1,23 @@
 """Every method, for every unit of privacy, passes record and replay and keeps to its receipt."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import hushtable as ht
 from hushtable.methods import METHODS
-from privacy.audit import check_neighbour, check_spend, record
-from privacy.neighbours import STRANGERS, fit_of, linked, person, rows
+from privacy.audit import check_neighbour, check_spend, record, saved
+from privacy.neighbours import PLACES, STRANGERS, fit_of, linked, named_key, person, rows, wide
 
 deltas = pytest.mark.parametrize("delta", [1e-6, 0])
 
 
-def audit(unit, method, neighbours, is_declared, delta):
+def audit(unit, method, neighbours, is_declared, delta, place=0.5):
     run = record(fit_of(unit, [], method, is_declared, delta))
     check_spend(run)
     for strangers in neighbours:
-        other = check_neighbour(run, fit_of(unit, strangers, method, is_declared, delta))
+        other = check_neighbour(run, fit_of(unit, strangers, method, is_declared, delta, place))
         pairs = zip(run.calls, other.calls, strict=True)
         assert not all(np.array_equal(a.values, b.values) for a, b in pairs), "no one was added"
 
@@ -31,6 +33,19 @@ def test_one_person_reaches_the_model_only_through_paid_noise(method, unit, is_d
         # Equal rows all share a cell, which is the worst case for a count.
         neighbours = [STRANGERS[:1], STRANGERS[1:]]
     audit(unit, method, neighbours, is_declared, delta)
+
+
+@deltas
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("unit", [rows, person, named_key, wide, linked])
+def test_wherever_the_person_stands(unit, place, delta):
+    audit(unit, "mst", [STRANGERS[:1], STRANGERS[1:]], False, delta, PLACES[place])
+
+
+def test_the_order_of_a_persons_rows_changes_nothing():
+    fit = fit_of(person, [], "mst", is_declared=False)
+    reverse = partial(fit.func, fit.args[0][::-1], *fit.args[1:], **fit.keywords)
+    assert saved(fit(max_rows=1)) == saved(reverse(max_rows=1))
 
 
 @deltas

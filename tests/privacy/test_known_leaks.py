@@ -49,11 +49,12 @@ def test_an_outlier_sets_no_bound(delta):
     assert model.sample(20_000, seed=0).x.max() < 200
 
 
+@pytest.mark.parametrize("place", [1, 51, 3001])
 @pytest.mark.parametrize("cell", ["inf", "nan", "1e308", "abc", "", "2.5"])
-def test_one_odd_cell_in_a_file_changes_no_type_and_no_message(tmp_path, cell):
+def test_one_odd_cell_in_a_file_changes_no_type_and_no_message(tmp_path, cell, place):
     lines = ["x,y", *(f"{row % 50},{row % 2}" for row in range(3000))]
     outcomes = []
-    for own in (lines, [*lines, f"{cell},1"]):
+    for own in (lines, [*lines[:place], f"{cell},1", *lines[place:]]):
         (path := tmp_path / "table.csv").write_text("\n".join(own))
         run = record(partial(fit, path))
         outcomes.append((run.model.schema, list(run.model.sample(9, seed=0).dtypes), run.messages))
@@ -133,6 +134,7 @@ def test_lone_labels_pass_within_delta():
     shares = []
     for sigma in (0.6, 1, 4):
         purse = Purse(Cost(rho=2, threshold_delta=delta), 3)
+        purse.charge_in_full()
         counts = [np.ones(labels, np.int64)]
         ((passed, _),), _ = purse.release_frequent(counts, 1, 0.5 / sigma**2, delta, "labels")
         shares.append(passed.mean())
@@ -170,6 +172,7 @@ def test_aim_with_fewer_rounds_than_columns_keeps_to_its_budget():
 def test_a_budget_split_evenly_is_never_overspent():
     for columns in range(2, 41):
         purse = Purse(Cost(rho=0.3), 0)
+        purse.charge_in_full()
         share = purse.remaining / columns
         for _ in range(columns):
             purse.release([np.zeros(1, np.int64)], 1, share, "counting")

@@ -10,14 +10,14 @@ from hushtable import noise
 from hushtable.curator import Curator, View, families, purse
 from hushtable.measurement import Measurement, Total
 from privacy.audit import Leak, check_neighbour, check_spend, record
-from privacy.neighbours import STRANGERS, fit_of, linked, person, rows
+from privacy.neighbours import STRANGERS, fit_of, linked, person, rows, wide
 
 
 def assert_caught(fault, unit=rows, method="mst", delta=1e-6, strangers=STRANGERS[:1]):
     def audit():
         run = record(fit_of(unit, [], method, delta=delta))
         check_spend(run)
-        check_neighbour(run, fit_of(unit, strangers, method, delta=delta))
+        check_neighbour(run, fit_of(unit, strangers, method, delta=delta, place=0.0))
 
     with pytest.raises(Leak, match=fault):
         audit()
@@ -74,6 +74,23 @@ def test_a_threshold_that_is_too_low(monkeypatch):
     real = purse.discrete_gaussian_threshold
     monkeypatch.setattr(purse, "discrete_gaussian_threshold", lambda *given: real(*given) // 2)
     assert_caught("the noise is too little")
+
+
+def test_a_threshold_for_one_column_used_for_many(monkeypatch):
+    real = purse.discrete_gaussian_threshold
+    monkeypatch.setattr(
+        purse, "discrete_gaussian_threshold", lambda s, d, _=1, floor=1: real(s, d, 1, floor)
+    )
+    assert_caught("too little for a threshold", wide)
+
+
+@pytest.mark.parametrize("unit", [person, linked])
+def test_rows_ranked_by_their_position(monkeypatch, unit):
+    def by_position(block):
+        return np.arange(block.rows, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+
+    monkeypatch.setattr(families, "_row_hashes", by_position)
+    assert_caught("past its sensitivity|more labels", unit)
 
 
 @pytest.mark.parametrize("unit", [person, linked])

@@ -16,11 +16,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from hushtable import _core
 from hushtable.accounting import Cost
-from hushtable.curator import open_curator
+from hushtable.curator import Gate
 from hushtable.curator.curator import _DEPENDENCE_SENSITIVITY
 from hushtable.encoding.codec import Codec
 from hushtable.noise import Noise
-from hushtable.reading import open_table
+from hushtable.reading import open_exactly
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 # Rows are the parents' cells, and columns the child's. Some hold nearly 2^40 people.
@@ -105,9 +105,8 @@ def test_a_row_moves_a_misfit_by_one_whatever_the_estimates(table, data, slack):
 
 @contextmanager
 def curator_of(rows):
-    table = open_table(pd.DataFrame(rows, columns=["a", "b"], dtype=int))
-    options = {"label": "", "accountant": None, "client": None, "insecure_seed": 0}
-    with open_curator(table, Cost.pure(1), **options) as curator:
+    table = open_exactly(pd.DataFrame(rows, columns=["a", "b"], dtype=int))
+    with Gate(Cost.pure(1), "", None, None, 0).open(table, may_refuse=False) as curator:
         yield curator.encoded(dict.fromkeys([0, 1], Codec(labels=(0, 1, 2))))
 
 

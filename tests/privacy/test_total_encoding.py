@@ -97,6 +97,8 @@ COLUMNS = {
     "object labels": pandas(object, ["a", "b"], OBJECTS),
     "masked": pandas("UInt64", [1, 2], [2**64 - 1, None]),
     "text levels": pandas(pd.CategoricalDtype(["b", "unused", "z", "a"]), ["a", "b"], ["z", None]),
+    "Python strings": pandas("string[python]", ["a", "b"], ["\ud800", None]),
+    "whole levels": pandas("category", [1, 2], [2.5, "abc", True]),
     "number levels": pandas("category", [1.5, 2.0], FLOATS[:3]),
     "datetime64": pandas("datetime64[ns]", ["2020-01-31"], [pd.Timestamp.min, pd.Timestamp.max]),
 }

@@ -2,7 +2,8 @@ import pickle
 
 import pytest
 
-from hushtable.reading import ReadOptions, open_table
+from hushtable.reading import ReadOptions, open_exactly
+from hushtable.storage import STORED_NUMBER
 
 
 @pytest.fixture
@@ -10,11 +11,13 @@ def records():
     """Every record of a table, read as a worker would: through a pickled partition."""
 
     def read(source, columns=None, **options):
-        partitions = open_table(source, ReadOptions(**options)).partitions
+        table = pickle.loads(pickle.dumps(open_exactly(source, ReadOptions(**options))))
         return [
-            record
-            for partition in pickle.loads(pickle.dumps(partitions))
-            for batch in partition.batches(columns)
+            {
+                name: cell.removeprefix(STORED_NUMBER) if isinstance(cell, str) else cell
+                for name, cell in record.items()
+            }
+            for batch in table.batches(columns)
             for record in batch.to_pylist()
         ]
 

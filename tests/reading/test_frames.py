@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from hushtable.errors import InputError, OptionError
-from hushtable.reading import open_table, table
+from hushtable.reading import open_exactly, table
 
 
 class Unprintable:
@@ -38,15 +38,16 @@ def test_objects_become_text_whatever_their_neighbours(records):
 
 
 def test_labels_and_names():
-    opened = open_table(pd.DataFrame(np.zeros((1, 2))))
+    opened = open_exactly(pd.DataFrame(np.zeros((1, 2))))
     assert (opened.labels, opened.names) == ((0, 1), ("0", "1"))
 
 
 def test_a_category_shows_nothing_of_its_levels():
     def storages(levels):
-        return open_table(pd.DataFrame({"a": pd.Categorical(levels)})).storages
+        return open_exactly(pd.DataFrame({"a": pd.Categorical(levels)})).storages
 
-    assert storages(["red"]) == storages([f"x{i}" for i in range(300)])
+    for levels in ([f"x{i}" for i in range(300)], [1, 2], [1, 2.5], [1, "abc"], [True]):
+        assert storages(levels) == storages(["red"])
 
 
 def test_unusual_types_arrive_as_the_usual_ones(records):
@@ -62,7 +63,8 @@ def test_unusual_types_arrive_as_the_usual_ones(records):
         }
     )
     (record,) = records(frame)
-    assert list(record.values()) == [1.1, 90, 3601, 0.5, datetime.date(1961, 2, 3), "x", None]
+    exact, day = decimal.Decimal("1.10"), datetime.date(1961, 2, 3)
+    assert list(record.values()) == [exact, 90, 3601, 0.5, day, "x", None]
     frame = pd.DataFrame(
         {
             "sparse": pd.arrays.SparseArray([0, 2]),
@@ -77,14 +79,14 @@ def test_polars(records):
     frame = polars.DataFrame({"text": ["a", None], "n": [1, None]}).with_columns(
         level=polars.col("text").cast(polars.Enum(["a", "b"]))
     )
-    kinds = [(storage.kind, storage.category) for storage in open_table(frame).storages]
+    kinds = [(storage.kind, storage.category) for storage in open_exactly(frame).storages]
     assert kinds == [("text", False), ("integer", False), ("text", True)]
     assert records(frame) == frame.to_dicts()
 
 
 def test_dask_partitions_are_delayed():
     dask_frames = pytest.importorskip("dask.dataframe")
-    opened = open_table(dask_frames.from_pandas(pd.DataFrame({"n": range(10)}), npartitions=2))
+    opened = open_exactly(dask_frames.from_pandas(pd.DataFrame({"n": range(10)}), npartitions=2))
     partitions = [partition.compute(scheduler="sync") for partition in opened.partitions]
     read = [batch["n"].to_pylist() for partition in partitions for batch in partition.batches()]
     assert read == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
@@ -93,7 +95,7 @@ def test_dask_partitions_are_delayed():
 @pytest.mark.parametrize("make", [pd.DataFrame, pa.table, lambda data: pa.table(data).to_reader()])
 def test_big_frames_are_sliced_and_ship_only_their_slice(make, monkeypatch):
     monkeypatch.setattr(table, "BATCH_ROWS", 1000)
-    partitions = open_table(make({"n": np.arange(20_000)})).partitions
+    partitions = open_exactly(make({"n": np.arange(20_000)})).partitions
     assert len(partitions) == 20
     assert len(pickle.dumps(partitions[3])) < 12_000
     for _ in range(2):
@@ -107,12 +109,13 @@ def test_big_frames_are_sliced_and_ship_only_their_slice(make, monkeypatch):
         (pa.table({"photo": [b"x"]}), "'photo'"),
         (pd.DataFrame([[1, 2]], columns=[1, "1"]), "same name"),
         (pd.DataFrame({("a", "b"): [1]}), "flatten"),
+        (pa.table({"t": pa.array([0], pa.timestamp("s", "right/UTC"))}), "time zone"),
         (pd.DataFrame(), "no columns"),
     ],
 )
 def test_unusable_frames(frame, cause):
     with pytest.raises(InputError, match=cause):
-        open_table(frame)
+        open_exactly(frame)
 
 
 def test_file_options_do_not_apply(records):

@@ -1,23 +1,19 @@
 import pytest
 
 from hushtable.errors import InputError
-from hushtable.reading import ReadOptions, open_table
+from hushtable.reading import ReadOptions, open_exactly
 
-WORDS = [first + last for first in ("Al", "Bo", "Cy", "Di") for last in ("na", "rin", "mund")]
 HEADLESS = {
     "numbers": "Secret,31\nBo,45\nCy,28\n",
     "one record": "Secret,31\n",
     "dates": "Secret,2020-01-02\nBo,2021-03-04\n",
     "markers": "Secret,NA,?,31\nBo,1,2,45\nCy,3,4,28\n",
     "an odd cell": "Secret,abc,1.5\nBo,1,2.5\nCy,3,4.5\n",
-    "the record recurs": "Secret,red\nBo,blue\nSecret,red\n",
-    "a label recurs": "Secret,red\nBo,red\nCy,red\nDi,blue\n",
     "keys": "Secret,k001\nBo,k002\nCy,k003\n",
     "addresses": "Secret,a@example.org\nBo,b.c@example.com\n",
-    "full names": "Secret Lee,Rome\nBo Ray,Oslo\nCy Fox,Lima\n",
-    "like every column": "Secret,Rome\n" + "".join(f"{word},{word}ia\n" for word in WORDS),
+    "flags": "Secret,TRUE\nBo,FALSE\n",
+    "a year": "Secret,Lee,1984\nBo,Ray,1990\n",
     "under a title": "Residents\n\nSecret,31\nBo,45\n",
-    "sparse first record": "Secret,,\nBo,45,1\nCy,28,2\n",
 }
 HEADED = {
     "an odd first cell": "age,pay\nabc,1\n3,4\n5,6\n",
@@ -28,21 +24,26 @@ HEADED = {
     "labels": "colour,size\n" + "red,small\nblue,large\n" * 10,
     "keys": "key\n" + "".join(f"k{i:03}\n" for i in range(20)),
     "few words": "a,b\nx,y\n",
-    "a year among names": "age,pay,2019\n1,2,3\n4,5,6\n",
+    "numbered questions": "Q001,Q002\n1,2\n",
+    "spaces in names": "first name,home town\nAnn Lee,Rome\n",
+    "decimal commas": "price\n1,5\n2,25\n",
     "mostly missing": "a,b,c,d\n" + "1,,,\n" * 5,
 }
 
 
 @pytest.mark.parametrize("case", HEADLESS)
 def test_a_first_record_never_becomes_the_names(case, save):
-    with pytest.raises(InputError, match=r"no header.*header_row=") as caught:
-        open_table(save(HEADLESS[case]))
+    with pytest.raises(InputError, match="no header") as caught:
+        open_exactly(save(HEADLESS[case]))
     assert "Secret" not in str(caught.value)
+    assert "header_row" not in str(caught.value)
 
 
 @pytest.mark.parametrize("case", HEADED)
 def test_ordinary_headers_are_found(case, save, records):
-    header, *rows = (line.split(",") for line in HEADED[case].splitlines())
+    lines = HEADED[case].splitlines()
+    width = lines[0].count(",") + 1
+    header, *rows = (line.split(",", width - 1) for line in lines)
     assert records(save(HEADED[case])) == [dict(zip(header, row, strict=True)) for row in rows]
 
 
@@ -54,19 +55,9 @@ def test_header_row_overrides(save, records):
             records(path, header_row=blank)
 
 
-def test_two_headers_are_unclear(save, records):
-    path = save(",X1,X2\nid,age,pay\n1,31,5\n2,45,6\n")
-    with pytest.raises(InputError, match=r"header_row=2 \(--header-row 2\)"):
-        open_table(path)
-    assert records(path, header_row=2)[0] == {"id": "1", "age": "31", "pay": "5"}
-
-
 def test_unnamed_columns(save):
-    assert open_table(save(",age\n0,31\n1,45\n")).names == ("column_1", "age")
-    path = save("age,,pay\n1,2,3\n4,5,6\n")
-    with pytest.raises(InputError, match=r"column 2 .* has no name"):
-        open_table(path)
-    assert open_table(path, ReadOptions(header_row=1)).names == ("age", "column_2", "pay")
+    assert open_exactly(save(",age\n0,31\n1,45\n")).names == ("column_1", "age")
+    assert open_exactly(save(",age,,pay\n,1,2,3\n,4,5,6\n")).names == ("age", "column_3", "pay")
 
 
 @pytest.mark.parametrize(
@@ -74,7 +65,7 @@ def test_unnamed_columns(save):
 )
 def test_unusable_headers(text, cause, save):
     with pytest.raises(InputError, match=cause):
-        open_table(save(text))
+        open_exactly(save(text))
 
 
 @pytest.mark.parametrize(
@@ -91,5 +82,5 @@ def test_unusable_headers(text, cause, save):
     ],
 )
 def test_real_tables(name, shape, header_row, shared):
-    table = open_table(shared / "data/raw" / name, ReadOptions(header_row=header_row))
-    assert (sum(map(len, table.partitions[0].batches())), len(table.names)) == shape
+    table = open_exactly(shared / "data/raw" / name, ReadOptions(header_row=header_row))
+    assert (sum(map(len, table.batches())), len(table.names)) == shape

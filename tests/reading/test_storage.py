@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from hushtable.errors import Error
-from hushtable.reading import open_table
+from hushtable.reading import open_exactly
 from hushtable.storage import Storage, restore, to_frame
 
 DAY = datetime.date(1961, 12, 31)
@@ -24,7 +24,7 @@ COLUMNS = [
     ),
     pd.Series(["a", None, "b"], dtype="category"),
     pd.Series(["a", None, "b"], dtype=object).astype("category"),
-    pd.Series([1, 2], dtype="int32").astype("category"),
+    pd.Series([MOMENT, MOMENT]).astype("category"),
     pd.Series(["a", None], dtype=pd.ArrowDtype(pa.dictionary(pa.int32(), pa.string()))),
     *(pd.Series([MOMENT, None], dtype=f"datetime64[{unit}]") for unit in ("s", "us", "ns")),
     *(pd.Series([MOMENT, None]).dt.tz_localize(zone) for zone in ("Asia/Tokyo", "UTC", "+05:30")),
@@ -45,7 +45,7 @@ def as_sampled(column, storage):
 @pytest.mark.parametrize("series", COLUMNS, ids=lambda series: str(series.dtype))
 def test_a_column_comes_back_as_it_went_in(series, encode):
     frame = pd.DataFrame({0: series})
-    table = open_table(frame)
+    table = open_exactly(frame)
     (storage,) = msgspec.json.decode(msgspec.json.encode(table.storages), type=list[Storage])
     column = as_sampled(next(table.partitions[0].batches())["0"], storage)
     result = to_frame([column.dictionary_encode() if encode else column], table.labels, [storage])

@@ -9,8 +9,9 @@ import zipfile
 import pyarrow as pa
 import pytest
 
+from hushtable import _core
 from hushtable.errors import InputError, LimitError, OptionError
-from hushtable.reading import ReadOptions, open_table, text_stream
+from hushtable.reading import ReadOptions, open_exactly, text_stream
 from hushtable.storage import Storage
 
 CLEAN = "name,age,code\nZoë,31,007\nNA,45,070\nNone,28,7\n"
@@ -78,15 +79,23 @@ def test_compressed_files_are_read_and_truncated_ones_refused(suffix, compress, 
 
 def test_an_archive_must_hold_one_file(save):
     with pytest.raises(InputError, match="exactly one"):
-        open_table(save(zipped(CLEAN, CLEAN), "a.zip"))
+        open_exactly(save(zipped(CLEAN, CLEAN), "a.zip"))
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "gb18030", "utf-16", "utf-16-le"])
-def test_other_encodings_need_naming(encoding, save, records):
-    path = save(CLEAN.encode(encoding))
+@pytest.mark.parametrize("encoding", ["cp1252", "gb18030", "utf-16-le", "utf-32"])
+def test_an_encoding_can_be_named(encoding, save, records):
+    assert records(save(CLEAN.encode(encoding)), encoding=encoding) == RECORDS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_is_honoured(encoding, save, records):
+    assert records(save(f"\ufeff{CLEAN}".encode(encoding))) == RECORDS
+
+
+@pytest.mark.parametrize("content", [CLEAN.encode("utf-16-le"), "âge,b\n1,2".encode("cp1252")])
+def test_a_header_that_does_not_decode_is_refused(content, save):
     with pytest.raises(InputError, match=r"encoding=.*--encoding"):
-        records(path)
-    assert records(path, encoding=encoding) == RECORDS
+        open_exactly(save(content))
 
 
 def test_decimal_commas_are_not_delimiters(save, records):
@@ -96,19 +105,19 @@ def test_decimal_commas_are_not_delimiters(save, records):
 def test_blank_rows_are_the_same_whichever_columns_are_read(save, records):
     path = save("a,b\n1,\n,\n,2\n")
     assert records(path, ["b"]) == [{"b": ""}, {"b": "2"}]
-    assert [len(batch) for batch in open_table(path).partitions[0].batches([])] == [2]
+    assert [len(batch) for batch in open_exactly(path).partitions[0].batches([])] == [2]
 
 
 @pytest.mark.parametrize("text", ["a,b", "a,b\n", "a,b\n\n\n"])
 def test_a_header_alone_is_a_table_with_no_rows(text, save, records):
-    table = open_table(save(text))
+    table = open_exactly(save(text))
     assert (table.names, table.storages) == (("a", "b"), (Storage(), Storage()))
-    assert records(table.paths) == []
+    assert records(table.sources) == []
 
 
 @pytest.mark.parametrize("piece", [1, 7, 50, 10_000])
 def test_records_do_not_depend_on_where_the_file_is_cut(piece, save, records, monkeypatch):
-    monkeypatch.setattr(text_stream, "PIECE_CHARACTERS", piece)
+    monkeypatch.setattr(text_stream, "PIECE_BYTES", piece)
     generator = random.Random(1)
     rows = [[str(i), "".join(generator.choices('é,"\n\rx', k=i % 7))] for i in range(60)]
     text = io.StringIO()
@@ -117,38 +126,65 @@ def test_records_do_not_depend_on_where_the_file_is_cut(piece, save, records, mo
     assert [list(record.values()) for record in read] == [*rows, ["60", "5'11\""]]
 
 
+@pytest.mark.parametrize("piece", [5, 10_000])
 @pytest.mark.parametrize(
-    ("row", "cause"),
+    ("line", "read"),
     [
-        (b"secret,1,2,3\n", "more or fewer cells"),
-        (b"secret\n", "more or fewer cells"),
-        (b"secret,\xe9,1\n", "--encoding"),
-        (b'x,1,"secret\n', "never closed"),
+        (b"a,1,2,3", None),
+        (b"a", ["a", "", ""]),
+        (b"a,\xe9,1", ["a", "\ufffd", "1"]),
+        (b'a,1,"so-so', ["a", "1", '"so-so']),
+        (b'"a,1,2', ['"a', "1", "2"]),
+        (b'"Big" Al,1,2', ["Big Al", "1", "2"]),
+        (b"a\rb,1,\0", ["a\rb", "1", "\0"]),
+        (b"name,age,code", None),
     ],
 )
-def test_a_late_broken_row_is_refused_without_a_trace_of_it(row, cause, save, records):
-    path = save(CLEAN.encode() + b"x,1,2\n" * 4321 + row + b"x,1,2\n")
-    assert open_table(path).names == ("name", "age", "code")
-    with pytest.raises(InputError, match=cause) as caught:
-        records(path)
-    message = str(caught.value).replace(str(path), "")
-    assert "secret" not in message
-    assert "432" not in message
-    assert caught.value.__context__ is None
+@pytest.mark.parametrize("later", [b'z,1,"fine"', b"z,1,5'11\"", b'"z","1","2"', b'z,1,"a\nb"'])
+def test_a_malformed_line_costs_at_most_itself(
+    line, read, later, piece, save, records, monkeypatch
+):
+    monkeypatch.setattr(text_stream, "PIECE_BYTES", piece)
+    rest = b"x,1,2\n" * 3 + later + b"\nx,1,2\n"
+    expected = records(save(CLEAN.encode() + rest))
+    expected[3:3] = [dict(zip(RECORDS[0], read, strict=True))] if read else []
+    assert records(save(CLEAN.encode() + line + b"\n" + rest)) == expected
 
 
-def test_limits(save, records, monkeypatch):
+def test_a_long_quoted_text_is_one_cell(save, records):
+    note = "Seen today, and well.\n" * 2_000
+    assert records(save(f'age,note\n31,"{note}"\n')) == [{"age": "31", "note": note}]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("Total,104,77", "TOTAL:,,77", ",Grand total,1.2", "Summe,-,7"),
+        *("North,Subtotal,77", ",Subtotal,5", "North Total,,77", "Total for May,,€77"),
+        *("(3 rows affected)", "Total: 3 people,,"),
+    ],
+)
+def test_totals_are_dropped(line, save, records):
+    assert records(save(CLEAN + line)) == RECORDS
+
+
+@pytest.mark.parametrize(
+    "line", ["Total knee,67,5", "Ann,Total,5", "17,Total,", "Total,67,flu", "Totally,,5"]
+)
+def test_records_that_mention_a_total_are_kept(line, save, records):
+    assert len(records(save(CLEAN + line))) == 4
+
+
+def test_limits(save, records):
     def wide(count):
         return save(",".join(f"c{i}" for i in range(count)) + "\n" + ",".join("1" * count))
 
     assert len(records(wide(3000))[0]) == 3000
     with pytest.raises(LimitError, match="columns"):
-        open_table(wide(17_000))
-    path = save("a,b\n1," + "x" * 4_000_000)
-    assert len(records(path)[0]["b"]) == 4_000_000
-    monkeypatch.setattr(text_stream, "MAX_RECORD_CHARACTERS", 1000)
-    with pytest.raises(LimitError, match="record"):
-        open_table(path)
+        open_exactly(wide(17_000))
+    for extra, kept in [(0, 2), (1, 1), (_core.MAX_RECORD_BYTES, 1)]:
+        path = save("a,b\n1," + "x" * (_core.MAX_RECORD_BYTES - 2 + extra) + "\n2,y\n")
+        assert len(records(path)) == kept
 
 
 @pytest.mark.parametrize(

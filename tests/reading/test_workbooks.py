@@ -49,6 +49,14 @@ def test_a_sheet_of_notes_is_passed_over(workbook, records):
     assert records(path) == [{"a": "1", "b": "2"}]
 
 
+@pytest.mark.parametrize(("number", "style"), [(1e10, "[h]:mm:ss"), (-1e300, "yyyy-mm-dd")])
+def test_an_absurd_date_costs_its_row(workbook, records, number, style):
+    book = openpyxl.load_workbook(path := workbook(data=[["a", "b"], [number, 1], [2, 3]]))
+    book["data"]["A2"].number_format = style
+    book.save(path)
+    assert records(path)[-1] == {"a": "2", "b": "3"}
+
+
 def test_unusable_workbooks(workbook, save, records):
     with pytest.raises(InputError, match="empty"):
         records(workbook())

@@ -55,7 +55,7 @@ def test_memory_disk_and_cluster_give_one_model(table, client, tmp_path, monkeyp
     folder = in_parts(table, tmp_path / "five", 5)
     assert outcome(folder, person=person) == expected
     monkeypatch.setattr(pools, "MEMORY_BYTES", 0)
-    monkeypatch.setattr("hushtable.curator.families.BUCKET_CELLS", 20_000)
+    monkeypatch.setattr("hushtable.curator.join.BUCKET_CELLS", 20_000)
     assert outcome(in_parts(table, tmp_path / "two", 2) / "*.parquet", person=person) == expected
     assert outcome(folder, person=person, client=client) == expected
 

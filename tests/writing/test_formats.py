@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from hushtable.errors import LimitError
-from hushtable.reading import open_table
+from hushtable.reading import open_exactly
 from hushtable.storage import Storage, restore
 from hushtable.writing import write_table
 from hushtable.writing.pipeline import in_order
@@ -65,7 +65,7 @@ def test_batches_read_back_in_order(name, rows, tmp_path):
     batches = [
         pa.table({"n": pa.array([f"{i}\t{j}" for j in range(rows)], pa.string())}) for i in range(5)
     ]
-    table = open_table(write(f"{tmp_path}/{name}", *batches))
+    table = open_exactly(write(f"{tmp_path}/{name}", *batches))
     read = [n for part in table.partitions for b in part.batches() for n in b["n"].to_pylist()]
     assert table.names == ("n",)
     assert read == pa.concat_tables(batches)["n"].to_pylist()

@@ -168,35 +168,37 @@ def _fit(
     """Check every output first, since a fit that cannot be written has still been paid for."""
     from hushtable.accounting import Accountant
     from hushtable.fitting import description, linked, single
-    from hushtable.reading import ReadOptions, open_table
+    from hushtable.paths import resolve
+    from hushtable.reading import ReadOptions
     from hushtable.writing import check_output
 
     options = given(options)
-    inputs = [Path(path) for path in (ledger, options.get("schema"), table) if path]
+    inputs = [path for path in (ledger, options.get("schema"), table) if path]
     if is_linked := _is_linked(table):
         if extra := options.keys() & {"schema", "person", "max_rows", *vars(ReadOptions())}:
             raise OptionError(
                 f"for linked tables, --{min(extra).replace('_', '-')} belongs in {table}"
             )
         options |= description.read_description(Path(table))
-        inputs += [path for source in options["tables"].values() for path in source.paths]
+        inputs += options["tables"].values()
         output += "/" * is_table
     else:
-        reading = {name: options.pop(name, None) for name in vars(ReadOptions())}
-        options["table"] = open_table(table, ReadOptions(**reading))
-        inputs += options["table"].paths
+        options["table"] = table
     check_output(output, inputs, is_table)
     if report is not None:
         from hushtable.reports import require_report_extra
 
         require_report_extra()
         check_output(report, inputs, table=False)
-        if Path(report).resolve() == Path(output).resolve():
+        if resolve(report) == resolve(output):
             raise OutputError("--report and --output name the same file: choose another name")
     accountant = None if ledger is None else Accountant.open(ledger)
     model = (linked.fit_tables if is_linked else single.fit)(
         **options, accountant=accountant, client=client
     )
+    for layout in model.release.layouts:
+        names = ", ".join(repr(slot.label) for slot in layout.slots)
+        say(f"Columns{f' of {layout.name}' * bool(layout.name)}, published as they stand: {names}")
     if report is not None:
         announce("Writing the report")
         model.report(report)

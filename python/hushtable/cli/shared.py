@@ -34,7 +34,9 @@ read_options = together(
     click.option("--header-row", type=int, help="The line that names the columns, from 1."),
     click.option("--sheet", callback=_sheet, help="A workbook's sheet, by name or position."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024."),
+    click.option(
+        "--day-first/--month-first", " /--year-first", default=None, help="How to read 01/02/24."
+    ),
 )
 
 model_options = together(
@@ -46,7 +48,12 @@ model_options = together(
     ),
     click.option("--method", help="auto (default), privbayes, mwem, mst, aim or independent."),
     click.option("--target", metavar="COLUMN", help="A column that someone will predict."),
-    click.option("--person", metavar="COLUMN", help="Identifies a person who has several rows."),
+    click.option(
+        "--person",
+        metavar="COLUMN",
+        help="Identifies a person.  [default: a column named like patient_id]",
+    ),
+    click.option("--no-person", is_flag=True, default=None, help="Protect each row alone."),
     click.option("--max-rows", type=int, help="Rows kept per person.  [default: chosen privately]"),
     click.option("--insecure-seed", type=int, help="Repeatable noise, for tests. NOT private."),
 )
@@ -56,7 +63,10 @@ scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on t
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were set, so that the library's defaults apply to the rest."""
-    return {name: value for name, value in options.items() if value is not None}
+    options = {name: value for name, value in options.items() if value is not None}
+    if options.pop("no_person", False) and options.setdefault("person", False) is not False:
+        raise click.UsageError("Give --person or --no-person, not both.")
+    return options
 
 
 def say(message: str) -> None:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from hushtable import _core
 from hushtable.arrays import Codes, Indices, Integers
 from hushtable.encoding.cells import Cells
+from hushtable.reading.faults import FAULTS, Fault, are_kept
 from hushtable.threads import in_threads
 
 _THREADED_CELLS = 2_000_000
@@ -40,7 +41,11 @@ class Column:
         if indices.null_count:
             indices = indices.cast(pa.int32()).fill_null(len(values))
             values = pa.concat_arrays([values, pa.nulls(1, values.type)])
-        return cls(Cells(values), np.asarray(indices).astype(_index_type(len(values))))
+        return cls.indexed(Cells(values), np.asarray(indices))
+
+    @classmethod
+    def indexed(cls, cells: Cells, indices: Any) -> "Column":
+        return cls(cells, indices.astype(_index_type(len(cells))))
 
     def take(self, rows: Any) -> "Column":
         return Column(self.cells, self.indices[rows])
@@ -77,6 +82,7 @@ class Block:
 
     rows: int
     columns: Sequence[Any]
+    faults: Integers | None = None  # how many lines had each `Fault`, those left out included
 
     @classmethod
     def of(cls, table: pa.Table) -> "Block":
@@ -85,20 +91,36 @@ class Block:
             table.num_rows, list((in_threads if is_large else map)(Column.of, table.columns))
         )
 
+    def take(self, rows: Integers) -> "Block":
+        """`rows` are in order, with no repeats."""
+        if len(rows) == self.rows:
+            return self
+        return Block(len(rows), [column.take(rows) for column in self.columns])
+
     @property
     def nbytes(self) -> int:
         return sum(column.nbytes for column in self.columns)
 
 
-def batches(partition: Any) -> Iterator[pa.Table]:
-    """A partition's rows. One from a Dask frame is computed here if no cluster has done so."""
-    if hasattr(partition, "compute"):
-        partition = partition.compute(scheduler="synchronous")
-    yield from partition.batches()
+def read_lines(names: Sequence[str], partition: Any) -> Iterator[tuple[Block, Any]]:
+    """A partition's rows, with those that are no records, and each one's `Fault`."""
+    for batch in partition.batches(names, with_faults=True):
+        has_faults = FAULTS in batch.column_names
+        faults = np.asarray(batch[FAULTS]) if has_faults else np.zeros(len(batch), np.uint8)
+        yield Block.of(batch.select(range(len(names)))), faults
 
 
-def read_blocks(partition: Any) -> Iterator[Block]:
-    return map(Block.of, batches(partition))
+def read_records(names: Sequence[str], partition: Any) -> Iterator[Block]:
+    for block, faults in read_lines(names, partition):
+        counts = np.zeros(len(Fault), np.int64)
+        _core.tally(faults, counts)
+        if counts[Fault.TOTAL :].any():
+            block = block.take(np.flatnonzero(are_kept(faults)))
+        yield Block(block.rows, block.columns, counts[None])
+
+
+def count_faults(blocks: Iterable[Any]) -> Integers | int:
+    return sum(block.faults for block in blocks)
 
 
 def count_rows(blocks: Iterable[Any]) -> int:

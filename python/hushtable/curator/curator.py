@@ -1,7 +1,6 @@
 """The curator. Clients name a query and a cost; sensitivities and noise are worked out here."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any, Literal
@@ -9,20 +8,18 @@ from typing import Any, Literal
 import numpy as np
 
 from hushtable import _core
-from hushtable.accounting import Accountant, Cost
 from hushtable.arrays import Booleans, Codes, Estimates, Floats, Integers, Marginal
-from hushtable.curator.blocks import read_blocks
+from hushtable.curator.blocks import count_faults
 from hushtable.curator.counts import Counts
-from hushtable.curator.families import gather, view_blocks
-from hushtable.curator.pools import DaskPool, LocalPool, Lot, Pool
+from hushtable.curator.families import view_blocks
+from hushtable.curator.pools import Lot, Pool
 from hushtable.curator.purse import Purse
 from hushtable.curator.tallies import Tallies
-from hushtable.curator.views import Branch, View
+from hushtable.curator.views import View
 from hushtable.encoding.ballots import Ballot, Keys
 from hushtable.encoding.codec import Codec
 from hushtable.measurement import Measurement, Merges, Spread, groups_of
-from hushtable.progress import announce
-from hushtable.reading import Table
+from hushtable.reading.faults import Fault
 from hushtable.receipt import Step
 
 Dependence = Literal["R", "F", "I"]
@@ -57,8 +54,13 @@ class Curator:
         return self._purse.is_pure
 
     @property
+    def budget(self) -> float:
+        """The whole fit's: ε if `is_pure`, and otherwise ρ."""
+        return self._purse.budget
+
+    @property
     def remaining(self) -> float:
-        """The budget left: ε if `is_pure`, and otherwise ρ."""
+        """What is left of as much of the budget as has been charged."""
         return self._purse.remaining
 
     @property
@@ -68,6 +70,10 @@ class Curator:
     def spread(self, cost: float, tables: int = 1) -> Spread:
         """The noise that `cost` buys when shared by this many tables."""
         return self._purse.spread(cost, self.rows_per_person, tables)
+
+    def charge_in_full(self) -> None:
+        """End the first step, after which nothing refuses the input."""
+        self._purse.charge_in_full()
 
     # Other curators on the same rows and the same budget.
 
@@ -106,6 +112,16 @@ class Curator:
     def size(self, cost: float) -> Measurement:
         (counts,), spread = self._release([np.array([self._tallies.rows])], cost, "row count")
         return Measurement.of((), counts, spread.sigma)
+
+    def faults(self, tables: int, cost: float) -> tuple[list[Floats], Spread]:
+        """For each of the tables that were opened, how many people have each `Fault`.
+
+        One row stands for each person, so they add one to one count of each table.
+        """
+        counts = np.zeros((tables, len(Fault)), np.int64)
+        for own in self._pool.run(count_faults, self._lots):
+            counts += own
+        return self._purse.release(list(counts), 1, cost, "malformed and dropped rows")
 
     def histograms(
         self, ballots: Mapping[int, Ballot], cost: float, purpose: str
@@ -237,26 +253,3 @@ def _pooled(counts: Integers, merges: Merges) -> Integers:
     pooled = np.zeros(int(groups.max()) + 1, np.int64)
     np.add.at(pooled, groups, counts)
     return pooled
-
-
-@contextmanager
-def open_curator(
-    source: Table | Sequence[Branch],
-    cost: Cost,
-    *,
-    label: str,
-    accountant: Accountant | None,
-    client: Any,
-    insecure_seed: int | None,
-) -> Iterator[Curator]:
-    """Charge the accountant, and only then read the rows. Of branches, ask for a view."""
-    purse = Purse(cost, insecure_seed)
-    pool: Pool = LocalPool() if client is None else DaskPool(client)
-    if accountant is not None:
-        accountant.charge(cost, label)
-    with closing(pool):
-        announce("Reading")
-        if isinstance(source, Table):
-            yield Curator(purse, pool, pool.keep(read_blocks, source.partitions))
-        else:
-            yield Curator(purse, pool, gather(pool, source))

@@ -13,8 +13,10 @@ from functools import partial
 from operator import getitem
 from typing import IO, Any, Protocol, TypeVar
 
-from hushtable.cluster import Cluster
+from hushtable.cluster import Cluster, is_delayed
 from hushtable.errors import OutputError
+from hushtable.extras import require
+from hushtable.reading.table import privately
 from hushtable.threads import in_threads
 
 R = TypeVar("R")
@@ -91,7 +93,14 @@ class LocalPool:
         def job(items: tuple[Any, ...]) -> list[Any]:
             return [self._store(block) for block in produce(*map(self._open, items))]
 
-        return list(_map(job, list(zip(*arguments, strict=True))))
+        calls = list(zip(*arguments, strict=True))
+        if not any(is_delayed(item) for items in calls for item in items):
+            return list(_map(job, calls))
+        # One graph for all partitions: a random step that ran again for each of them could deal
+        # one person into several.
+        dask = require("dask", "dask", "reading a Dask frame")
+        tasks = [dask.delayed(lambda *items: job(items))(*items) for items in calls]
+        return list(privately(lambda: dask.compute(*tasks, scheduler="threads"), _explain))
 
     def keep(self, produce: Producer, *arguments: Sequence[Any]) -> list[Lot]:
         # One block to a lot, so that later work on a single large file uses every core.
@@ -131,10 +140,18 @@ class DaskPool:
         return self._cluster.submit(_joined, groups)
 
     def run(self, job: Callable[[Any], R], lots: Sequence[Lot]) -> Iterator[R]:
-        return self._cluster.map(job, lots)
+        results = self._cluster.map(job, lots)
+        return (privately(partial(next, results), _explain) for _ in lots)
 
     def close(self) -> None:
         """Workers drop a block once nothing refers to its future."""
+
+
+def _explain(error: Exception) -> str:
+    return (
+        f"a Dask task failed with {type(error).__name__}, whose message may quote a cell: compute "
+        "the frame yourself to see it, or pass the path of its files"
+    )
 
 
 def _listed(produce: Producer, *items: Any) -> list[Any]:

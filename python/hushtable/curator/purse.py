@@ -1,20 +1,24 @@
 """A fit's budget and noise. Each release is charged here before its noise is drawn."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import numpy as np
 
-from hushtable.accounting import Cost, discrete_gaussian_threshold
+from hushtable.accounting import Accountant, Cost, discrete_gaussian_threshold
 from hushtable.arrays import Booleans, Floats, Integers
-from hushtable.errors import BudgetExceeded
+from hushtable.errors import BudgetExceeded, LimitError
 from hushtable.measurement import Spread
 from hushtable.noise import Noise
 from hushtable.receipt import Mechanism, Step
 
 # Kept back, so that float rounding in a client's arithmetic can never pass the cap.
 _MARGIN = 1e-9
+# Of the budget, for the questions whose answers can refuse a file. It is charged first.
+FIRST_STEP_SHARE = 0.049
+# The samplers' limit on a scale, with room for rounding.
+_MAX_NOISE = 2.0**39
 # Covers the rounding of one square root.
 _ROUNDING = 1 + 2.0**-50
 
@@ -22,17 +26,50 @@ _ROUNDING = 1 + 2.0**-50
 class Purse:
     """Costs are in ε when `is_pure`, and otherwise in ρ. Both add up, even if chosen adaptively."""
 
-    def __init__(self, cost: Cost, insecure_seed: int | None) -> None:
+    def __init__(
+        self,
+        cost: Cost,
+        insecure_seed: int | None,
+        accountant: Accountant | None = None,
+        label: str = "",
+    ) -> None:
         self.is_pure = cost.epsilon is not None
         self.steps: list[Step] = []
+        self.budget = cost.rho if cost.epsilon is None else cost.epsilon
+        self._cost, self._accountant, self._label = cost, accountant, label
         self._noise = Noise(insecure_seed)
-        self._cap = cost.rho if cost.epsilon is None else cost.epsilon
-        self._left = Fraction(self._cap * (1 - _MARGIN / 2))
-        self._delta_left = Fraction(cost.threshold_delta)
+        self._charged_share = 0.0
+        self._charge_the_rest: Callable[[], None] | None = None
+        self._spent = self._spent_delta = Fraction(0)
+
+    def charge_first_step(self) -> None:
+        """Nothing can be spent until the accountant has been charged for it."""
+        if not self._charged_share:
+            if self._accountant is not None:
+                self._charge_the_rest = self._accountant.charge_in_two_steps(
+                    self._cost, FIRST_STEP_SHARE, self._label
+                )
+            self._charged_share = FIRST_STEP_SHARE
+
+    def charge_in_full(self) -> None:
+        if self._charged_share < 1:
+            if self._charge_the_rest is not None:
+                self._charge_the_rest()
+            elif self._accountant is not None:
+                self._accountant.charge(self._cost, self._label)
+            self._charged_share = 1.0
+
+    @property
+    def _left(self) -> Fraction:
+        return Fraction(self.budget * self._charged_share * (1 - _MARGIN / 2)) - self._spent
+
+    @property
+    def _delta_left(self) -> Fraction:
+        return Fraction(self._cost.threshold_delta * self._charged_share) - self._spent_delta
 
     @property
     def remaining(self) -> float:
-        return max(0.0, float(self._left) - self._cap * _MARGIN / 2)
+        return max(0.0, float(self._left) - self.budget * _MARGIN / 2)
 
     @property
     def remaining_delta(self) -> float:
@@ -49,8 +86,10 @@ class Purse:
     def _charge(self, step: Step) -> None:
         if not (0 < step.cost <= self._left and 0 <= step.delta <= self._delta_left):
             raise BudgetExceeded(f"{step.purpose} asks for more than the fit has left")
-        self._left -= Fraction(step.cost)
-        self._delta_left -= Fraction(step.delta)
+        if step.noise > _MAX_NOISE:
+            raise LimitError("the noise is too wide to draw: raise epsilon, or lower max_rows")
+        self._spent += Fraction(step.cost)
+        self._spent_delta += Fraction(step.delta)
         self.steps.append(step)
 
     def release(

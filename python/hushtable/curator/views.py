@@ -20,6 +20,7 @@ class Branch:
     parent_key: int = 0  # the parent's column that it refers to
     name: str = ""
     lookups: Mapping[int, pa.Array] = field(default_factory=dict)  # a column's only valid keys
+    keeps_keyless: bool = False  # a row with no key is a person, where otherwise it is dropped
 
 
 class Reference(NamedTuple):

@@ -1,7 +1,8 @@
 """Counts every column's codes once, which settles missing values and starts every method."""
 
+from contextlib import suppress
+
 import numpy as np
-import pyarrow as pa
 
 from hushtable.arrays import Floats
 from hushtable.curator import Curator
@@ -81,7 +82,11 @@ def _provisional(draft: Draft, survey: Survey, curator: Curator) -> tuple[Codec,
         bins, counts, variances = bins_for(draft, survey.total.rows if is_measured else 0, sigma)
     found = {_typed(label, draft): estimate for label, estimate in draft.labels.items()}
     declared = _declared_labels(draft.column)
-    labels = tuple(sorted(found)) if declared is None else declared
+    labels = (
+        tuple(sorted(found, key=lambda label: (isinstance(label, str), label)))
+        if declared is None
+        else declared
+    )
     unmeasured = (0, np.inf)
     rest = np.array([found.get(label, unmeasured) for label in labels] + [unmeasured] * _EXTRAS)
     counts, variances = np.r_[counts, rest[:, 0]], np.r_[variances, rest[:, 1]]
@@ -96,12 +101,14 @@ def _declared_labels(column: Column | None) -> tuple[Label, ...] | None:
 
 def _typed(label: str, draft: Draft) -> Label:
     """A released spelling as a value of the column's stored type."""
-    if draft.storage.kind == "integer":
-        return int(label) if abs(int(label)) < 2**63 else float(label)
-    if draft.storage.kind == "real":
-        return float(label)
-    if draft.storage.kind == "boolean":
-        return bool(pa.scalar(label).cast(pa.bool_()).as_py())
+    kind = draft.storage.kind
+    if kind == "boolean" or (draft.has_number_labels and label.lower() in ("true", "false")):
+        return label.lower() == "true"
+    if kind in ("integer", "real") or draft.has_number_labels:
+        with suppress(ValueError):
+            return int(label) if kind != "real" and abs(int(label)) < 2**63 else float(label)
+        with suppress(ValueError):
+            return float(label)
     return label
 
 

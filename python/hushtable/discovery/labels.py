@@ -3,8 +3,8 @@
 import pyarrow as pa
 
 from hushtable.discovery.survey import Draft, Survey
-from hushtable.encoding.ballots import Keys
-from hushtable.encoding.cells import Form, folded
+from hushtable.encoding.ballots import Keys, Stored
+from hushtable.encoding.cells import Cells, Form, folded
 from hushtable.encoding.codec import Codec
 from hushtable.progress import announce
 from hushtable.schema import Categorical
@@ -12,6 +12,7 @@ from hushtable.schema.columns import Numeric
 
 _FIRST_PRICE = 0.08
 _SECOND_PRICE = 0.32
+_STORED_PRICE = 0.05
 MAX_FOUND_LABELS = 2_000
 # Narrower columns are counted value by value, which finds their spikes anyway.
 _SPIKE_RANGE = 256
@@ -24,16 +25,26 @@ def find_labels(survey: Survey, drafts: list[Draft]) -> None:
         return
     labelled = [d for d in drafts if isinstance(d.column, Categorical) and d.column.labels is None]
     numeric = [d for d in drafts if _has_markers(d) or _may_have_spikes(d, survey)]
-    sigma = _look(survey, labelled + numeric, _FIRST_PRICE)
+    sigma = look_for_labels(survey, labelled + numeric)
 
     def has_leftovers(draft: Draft) -> bool:
         blank = 0.0 if draft.forms is None else draft.forms[Form.BLANK]
         left = survey.total.rows - blank - sum(count for count, _ in draft.labels.values())
         return bool(left > sigma * (2 + (len(draft.labels) + 1) ** 0.5) or not draft.labels)
 
-    _look(survey, list(filter(has_leftovers, labelled)), _SECOND_PRICE)
+    look_for_labels(survey, list(filter(has_leftovers, labelled)), _SECOND_PRICE)
     for draft in labelled + numeric:
         draft.labels = _without_strays(draft.labels)
+    ballots = {draft: Stored() for draft in labelled if _may_have_number_labels(draft)}
+    for draft, (texts, numbers, _), _ in survey.ask(ballots, _STORED_PRICE, "types"):
+        draft.has_number_labels = numbers > texts
+
+
+def _may_have_number_labels(draft: Draft) -> bool:
+    """A category's levels have no public type, so `1` may have been a number or text."""
+    forms = Cells(pa.array(draft.labels, pa.string())).parsed.forms
+    are_numbers = len(forms) > 0 and Form.BOOLEAN <= forms.min() <= forms.max() <= Form.DECIMAL
+    return bool(draft.storage.category and draft.storage.kind == "untyped" and are_numbers)
 
 
 def _has_markers(draft: Draft) -> bool:
@@ -51,7 +62,7 @@ def _may_have_spikes(draft: Draft, survey: Survey) -> bool:
     return not draft.scale.step or draft.shape.edges[-1] - draft.shape.edges[0] > _SPIKE_RANGE
 
 
-def _look(survey: Survey, drafts: list[Draft], price: float) -> float:
+def look_for_labels(survey: Survey, drafts: list[Draft], price: float = _FIRST_PRICE) -> float:
     """Threshold the cells that earlier looks did not account for. Returns the noise."""
     if not drafts:
         return 0.0

@@ -18,6 +18,8 @@ def notes_on(draft: Draft, field: Field, shares: Floats) -> list[str]:
         note = f"Column {draft.name!r} is free text, which is never copied: it gets a placeholder."
         return [] if isinstance(draft.column, Text) else [note]
     if isinstance(field.column, Categorical):
+        if any("\ufffd" in label for label in draft.labels):
+            return [f"Labels of {column} have bytes that do not decode: check encoding=."]
         if codec.other and not codec.labels:
             return [f"No label of {column} is common enough to release: declare its labels."]
         note = (

@@ -6,20 +6,42 @@ from hushtable.arrays import Floats
 from hushtable.curator import Curator, Reference, View
 from hushtable.discovery.shape import Shape
 from hushtable.discovery.survey import Draft
+from hushtable.encoding.ballots import Histogram
 from hushtable.encoding.codec import Codec
+from hushtable.encoding.scale import Scale
+from hushtable.measurement import Measurement, Spread, Total
 from hushtable.model.checks import MAX_CHILDREN
 from hushtable.progress import announce
 from hushtable.schema import Integer
 from hushtable.storage import Storage
 
 _VARIES = Codec(labels=(False, True))
+_HAS_SEVERAL = Histogram(Scale("integer"), np.array([1.0, 2.0, np.inf]), (1, 2))
+_SEVERAL_SHARES = (0.004, 0.02)
 _CONSTANT_SHARES = (0.02, 0.04)
+_FEW = 0.03
 _MOST_VARYING = 0.03
 _SURE_Z = 5.0
 _GUESSED_CHILDREN = 2
 _ENOUGH_ROWS = 0.95
 # The least share of the best signal-to-noise ratio, which a cap of one row has, to settle for.
 _LEAST_SIGNAL = 0.4
+
+
+def count_people(curator: Curator) -> tuple[Total, bool]:
+    """How many people there are, and whether noisy counts show any with several rows."""
+    people = curator.view(View(0, (Reference(0, 1, "children"),)))
+    seen = Measurement.of((), np.zeros(2), np.inf)
+    for share in _SEVERAL_SHARES:
+        (counts,), spread = people.histograms(
+            {0: _HAS_SEVERAL}, curator.budget * share, "row count"
+        )
+        seen = seen.averaged(Measurement.of((), counts[:2], spread.sigma))
+        spread, several = Spread(float(seen.variance[0]) ** 0.5, spread.is_laplace), seen.counts[1]
+        # A closer look is for small tables, where the noise could hide a good share of people.
+        if several > spread.bar(6) or several + spread.bar(2) < _FEW * seen.counts.sum():
+            break
+    return Total([seen]), bool(several > spread.bar(3.5))
 
 
 def find_constants(curator: Curator, columns: list[int], budget: float) -> list[int]:
@@ -50,10 +72,14 @@ def count_draft(name: str, least: int) -> Draft:
     return Draft(0, name, Storage("integer", nullable=False), column, "count", is_needed=True)
 
 
-def settle_count(draft: Draft) -> None:
+def settle_count(draft: Draft, rows: float) -> None:
     """Guess a few children if their range is in doubt: a wrong one could sample a vast table."""
     shape = draft.shape
-    if shape is None or shape.mass.sum() < _SURE_Z * shape.variance[shape.mass > 0].sum() ** 0.5:
+    # Counts that were kept for being high can add up to far more than the rows.
+    if (
+        shape is None
+        or min(shape.mass.sum(), rows) < _SURE_Z * shape.variance[shape.mass > 0].sum() ** 0.5
+    ):
         draft.shape = Shape.flat(np.arange(draft.bounds[0], _GUESSED_CHILDREN + 2))
 
 

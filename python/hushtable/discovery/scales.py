@@ -4,20 +4,30 @@ import numpy as np
 from msgspec.structs import replace
 
 from hushtable.arrays import Floats
+from hushtable.discovery.spelling import Doubt, elect_convention, find_centuries
 from hushtable.discovery.survey import Draft, Survey
-from hushtable.encoding.ballots import Steps
+from hushtable.encoding.ballots import Forms, Steps
 from hushtable.encoding.cells import Form, Spelling
 from hushtable.encoding.scale import DECIMAL_STEPS, STEPS, Scale
-from hushtable.errors import InputError
 from hushtable.measurement import Spread
-from hushtable.schema import Column, Datetime, Integer, Real
+from hushtable.schema import Categorical, Column, Datetime, Integer, Real, Text
 from hushtable.schema.columns import GRAIN_SECONDS, Numeric
 
 _STEP_PRICE = 0.025
 
 
 def find_scales(survey: Survey, drafts: list[Draft]) -> None:
-    scales = {d: _spelled_scale(d) for d in drafts if isinstance(d.column, Numeric)}
+    scales = {}
+    for draft in (draft for draft in drafts if isinstance(draft.column, Numeric)):
+        try:
+            scales[draft] = _spelled_scale(survey, draft)
+        except Doubt as doubt:
+            if draft.forms is None or draft.is_needed:
+                raise
+            # It was too faint to see before the full charge. As text, no cell is misread.
+            draft.column = Text() if survey.curator.is_pure else Categorical()
+            survey.notes.append(f"A column is kept as text, since {doubt}.")
+    scales |= find_centuries(survey, scales)
     steps = {draft: _declared_step(draft.column) for draft in scales}
     ballots = {
         draft: Steps(scale.is_date, scale.convention)
@@ -67,35 +77,12 @@ def _fitting(scale: Scale, step: float, column: Column | None) -> Scale:
     return scale
 
 
-def _spelled_scale(draft: Draft) -> Scale:
-    """The draft's scale, but for its step."""
+def _spelled_scale(survey: Survey, draft: Draft) -> Scale:
+    """The draft's scale, but for its step and its century."""
     is_date = isinstance(draft.column, Datetime)
-    votes = np.zeros(len(Spelling))
-    if draft.votes is not None:
-        votes = draft.votes[Form.DATE if is_date else Form.DECIMAL]
-    is_second = draft.conventions[is_date]
-    if is_second is None:
-        is_second = _elect_convention(draft, votes, is_date)
+    is_zoned = draft.votes is not None and Forms.totals(draft.votes, Spelling.ZONED)[Form.DATE]
     return Scale(
         "datetime" if is_date else "real" if isinstance(draft.column, Real) else "integer",
-        convention=1 if is_second else 0,
-        zone="UTC" if votes[Spelling.ZONED] else draft.storage.zone,
+        convention=elect_convention(survey, draft, is_date),
+        zone="UTC" if is_zoned and is_date else draft.storage.zone,
     )
-
-
-def _elect_convention(draft: Draft, votes: Floats, is_date: bool) -> bool:
-    """Whether the day comes first, or a comma marks decimals."""
-    first, second = votes[Spelling.ONLY_FIRST], votes[Spelling.ONLY_SECOND]
-    is_open = bool(votes[Spelling.AMBIGUOUS])
-    if draft.votes is not None and draft.votes[Form.INTEGER].any():
-        # 980 beside 1.250 is in thousands. Were it not, a tenth would be as short as 1.25.
-        is_open |= votes[Spelling.LIKELY_FIRST] / 10 > 6 * draft.noise
-    if (first and second) or (is_open and not (first or second)):
-        doubt = (
-            "the day or the month comes first: pass day_first=True or False "
-            "(--day-first, --month-first)"
-            if is_date
-            else "a point or a comma marks decimals: pass decimal=',' or '.' (--decimal)"
-        )
-        raise InputError(f"in column {draft.name!r} it is unclear whether {doubt}")
-    return bool(second)

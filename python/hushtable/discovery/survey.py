@@ -43,11 +43,16 @@ class Draft:
     column: Column | None
     role: Role = "own"
     is_needed: bool = False  # named in a rule or an option, so never taken for a key
+    is_key: bool = False  # of a person, though it votes on its type
+    is_unnamed: bool = False  # and so left out, unless noisy counts show values in it
     conventions: tuple[bool | None, bool | None] = (None, None)  # decimal comma; day first
+    # Of numbers and of dates: the conventions that the table's other columns show.
+    usual: tuple[frozenset[int], frozenset[int]] = (frozenset(), frozenset())
     conditions: list[Any] = field(default_factory=list)  # whose ends should be edges of bins
-    votes: Floats | None = None  # noisy counts by `Form` and `Spelling`; zero where lost in noise
-    noise: float = 0.0  # on each of the votes
+    tally: Measurement | None = None  # of all its votes so far, by the classes of `Forms`
+    votes: Floats | None = None  # the same counts; zero where lost in noise
     forms: Floats | None = None  # the votes by `Form`, if they chose the type
+    has_number_labels: bool = False  # a category whose levels were not stored as text
     scale: Scale | None = None
     shape: Shape | None = None
     labels: dict[str, tuple[float, float]] = field(default_factory=dict)  # count and variance
@@ -63,7 +68,7 @@ class Draft:
         """The declared column, or else what its storage type implies."""
         if self.column is not None:
             return self.column
-        if self.storage.category and self.storage.kind in ("text", "integer", "real"):
+        if self.storage.category and self.storage.kind in ("untyped", "text", "integer", "real"):
             return Categorical()
         return _STORED_AS.get(self.storage.kind)
 
@@ -94,16 +99,24 @@ class Draft:
 class Survey:
     """Puts discovery's questions to the curator, within a share of the budget."""
 
-    def __init__(self, curator: Curator, budget: float, columns: int) -> None:
+    def __init__(
+        self,
+        curator: Curator,
+        budget: float,
+        columns: int,
+        total: Total | None = None,
+        most: float | None = None,
+    ) -> None:
+        """`total` is what is known of the number of rows. `most` is a limit on the spending."""
         self.curator, self.budget, self.columns = curator, budget, max(columns, 1)
         self.notes: list[str] = []
-        self._left = budget * _MOST_SHARE
-        self._total: Total | None = None
+        self._left = budget * _MOST_SHARE if most is None else most
+        self._total = total
 
     @property
     def total(self) -> Total:
         if self._total is None:
-            self._total = Total([self.curator.size(self.budget * _SIZE_SHARE)])
+            self._total = Total([self.curator.size(self._spend(self.budget * _SIZE_SHARE))])
         return self._total
 
     def quote(self, price: float, columns: int) -> float:
@@ -118,7 +131,10 @@ class Survey:
 
     def cost(self, price: float, columns: int) -> float:
         """As `quote`, and set it aside."""
-        cost = self.quote(price, columns)
+        return self._spend(self.quote(price, columns))
+
+    def _spend(self, cost: float) -> float:
+        cost = min(cost, self._left / 2)
         self._left -= cost
         return cost
 

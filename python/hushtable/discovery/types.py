@@ -1,19 +1,26 @@
 """Chooses each undeclared column's type by a noisy vote of its cells."""
 
 import re
+from collections.abc import Iterable
 
 from hushtable.arrays import Floats
 from hushtable.discovery.declared import check_labels
+from hushtable.discovery.labels import look_for_labels
 from hushtable.discovery.survey import Draft, Survey
 from hushtable.encoding.ballots import Forms
-from hushtable.encoding.cells import Form
-from hushtable.measurement import Measurement
+from hushtable.encoding.cells import Form, Spelling
+from hushtable.measurement import Spread
 from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier, Integer, Real
 
-_VOTE_PRICES = (0.025, 0.08)
+FIRST_VOTE_PRICE = 0.025
+_SECOND_VOTE_PRICE = 0.08
 _KEY_PRICE = 0.06
 _MANY_KEYS = 0.05
 _QUORUM = 0.75
+# Numbers must outnumber codes such as V57 this many times over to be taken for amounts.
+_NUMBERS_PER_CODE = 3
+_LEAST_SCATTERED = 3
+_CODE_NAME = re.compile(r"(?i)code|diag|icd|zip")
 KEY_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|no|nr|nbr|number|index|uuid|serial)$|^(id[^a-z]|unnamed|column_1$))"
     r"|[a-z]I[dD]$"
@@ -21,11 +28,18 @@ KEY_NAME = re.compile(
 
 
 def find_types(survey: Survey, drafts: list[Draft]) -> None:
+    """The columns that vote have had their first vote."""
     undeclared = [draft for draft in drafts if draft.column is None]
+    vote(survey, [draft for draft in drafts if _is_unsure(survey, draft)], _SECOND_VOTE_PRICE)
     for draft in undeclared:
-        draft.column = draft.public_column
-    _vote(survey, drafts)
+        draft.column = draft.public_column or elect(draft)
+        if draft.votes is not None:
+            draft.forms = Forms.totals(draft.votes)
+        if draft.is_key:
+            draft.column = Identifier(isinstance(draft.column, Integer | Real))
+    undeclared = [draft for draft in undeclared if not draft.is_key]
     _find_identifiers(survey, undeclared)
+    _find_code_lists(survey, undeclared)
     for draft in drafts:
         is_empty = draft.forms is not None and not draft.forms[Form.NOT_AVAILABLE :].any()
         if survey.curator.is_pure and not is_empty:
@@ -34,42 +48,84 @@ def find_types(survey: Survey, drafts: list[Draft]) -> None:
             draft.column = Identifier(draft.storage.kind in ("untyped", "integer", "real"))
 
 
-def _vote(survey: Survey, drafts: list[Draft]) -> None:
-    """Declared reals and dates that are written as text vote too, on their spelling alone."""
-    untyped = {draft for draft in drafts if draft.column is None}
-    voters = [
-        draft
-        for draft in drafts
-        if draft in untyped or (draft.is_written and isinstance(draft.column, Real | Datetime))
-    ]
-    seen: dict[Draft, Measurement] = {}
-    for price in _VOTE_PRICES:
-        votes = survey.ask_again(dict.fromkeys(voters, Forms()), price, "types", seen)
-        voters = []
-        for draft, counts, spread in votes:
-            # There are many classes, and one that noise lifts can change the type.
-            is_clear = (counts > spread.bar(5)) | (counts >= max(counts.max(), spread.bar(4)))
-            clear = draft.votes = Forms.table(counts * is_clear)
-            draft.noise = spread.sigma
-            if draft in untyped:
-                draft.forms = clear.sum(axis=1)
-                draft.column = _elect(draft.forms, draft.storage.kind == "text")
-            uncounted = survey.total.rows - clear.sum()
-            lacks_quorum = uncounted > max((1 - _QUORUM) * survey.total.rows, spread.bar(2))
-            if not clear.any() or lacks_quorum or (counts[~is_clear] > spread.bar(3.4)).any():
-                voters.append(draft)
+def has_a_vote(draft: Draft) -> bool:
+    """Declared numbers and dates that are written as text vote too, on their spelling alone."""
+    column = draft.public_column
+    is_spelled = isinstance(column, Integer | Real) and draft.conventions[0] is None
+    return draft.is_written and (column is None or is_spelled or isinstance(column, Datetime))
 
 
-def _elect(forms: Floats, stays_text: bool) -> Column:
+def vote(survey: Survey, drafts: list[Draft], price: float) -> None:
+    seen = {draft: draft.tally for draft in drafts if draft.tally is not None}
+    ballots = dict.fromkeys(drafts, Forms())
+    for draft, counts, spread in survey.ask_again(ballots, price, "types", seen):
+        # There are many classes, and one that noise lifts can change the type.
+        is_clear = (counts > spread.bar(5)) | (counts >= max(counts.max(), spread.bar(4)))
+        draft.tally, draft.votes = seen[draft], counts * is_clear
+
+
+def noise_on_votes(survey: Survey, draft: Draft) -> Spread:
+    assert draft.tally is not None
+    return Spread(float(draft.tally.precision[0]) ** -0.5, survey.curator.is_pure)
+
+
+def _is_unsure(survey: Survey, draft: Draft) -> bool:
+    if draft.tally is None or draft.votes is None:
+        return False
+    spread, rows = noise_on_votes(survey, draft), survey.total.rows
+    lacks_quorum = rows - draft.votes.sum() > max((1 - _QUORUM) * rows, spread.bar(2))
+    is_near = (draft.tally.counts > spread.bar(3.4)) & (draft.tally.counts <= spread.bar(5))
+    return bool(not draft.votes.any() or lacks_quorum or is_near.any())
+
+
+def elect(draft: Draft) -> Column:
+    """The type that an undeclared column's votes point to."""
+    assert draft.votes is not None
+    forms = Forms.totals(draft.votes)
     numbers, dates = forms[Form.INTEGER] + forms[Form.DECIMAL], forms[Form.DATE]
     if dates > max(numbers, forms[Form.CODE]):
         return Datetime()
     # Among codes, 7 is one more code. Among words, it is a number and the words are its markers.
-    if numbers > forms[Form.PROSE] and not forms[Form.CODE]:
+    is_padded = Forms.totals(draft.votes, Spelling.CODE_LIKE)[Form.CODE] > 0
+    is_coded = is_padded or (forms[Form.CODE] and _CODE_NAME.search(draft.name))
+    if numbers > max(forms[Form.PROSE], _NUMBERS_PER_CODE * forms[Form.CODE]) and not is_coded:
         return Real() if forms[Form.DECIMAL] else Integer()
     # As labels, true and false keep their spelling.
-    is_boolean = forms[Form.BOOLEAN] and not forms[Form.INTEGER :].any() and not stays_text
-    return Boolean() if is_boolean else Categorical()
+    is_boolean = forms[Form.BOOLEAN] and not forms[Form.INTEGER :].any()
+    return Boolean() if is_boolean and draft.storage.kind != "text" else Categorical()
+
+
+def _find_code_lists(survey: Survey, drafts: list[Draft]) -> None:
+    """Numbers beside a few codes, and very long ones, may be amounts or codes themselves. Their
+    common values tell which."""
+    doubtful = [
+        draft
+        for draft in drafts
+        if isinstance(draft.column, Integer | Real)
+        and draft.votes is not None
+        and (Forms.totals(draft.votes)[Form.CODE] or _long_numbers(draft.votes))
+    ]
+    if survey.curator.is_pure:
+        return
+    look_for_labels(survey, doubtful)
+    for draft in doubtful:
+        assert draft.votes is not None
+        covered = sum(count for count, _ in draft.labels.values())
+        if _are_scattered(draft.labels) or 0 < _long_numbers(draft.votes) < 2 * covered:
+            draft.column = Categorical()
+        else:
+            draft.labels = {}
+
+
+def _long_numbers(votes: Floats) -> float:
+    return float(Forms.totals(votes, Spelling.CODE_LIKE)[Form.INTEGER : Form.DATE].sum())
+
+
+def _are_scattered(labels: Iterable[str]) -> bool:
+    """Common amounts are round, or lie side by side. Common codes are neither."""
+    whole = {int(label) for label in labels if re.fullmatch(r"-?[0-9]{1,30}", label)}
+    scattered = sum(n % 5 != 0 and not whole & {n - 1, n + 1} for n in whole)
+    return scattered >= max(_LEAST_SCATTERED, len(whole) / 3)
 
 
 def _find_identifiers(survey: Survey, drafts: list[Draft]) -> None:
@@ -79,7 +135,8 @@ def _find_identifiers(survey: Survey, drafts: list[Draft]) -> None:
     def is_suspect(draft: Draft) -> bool:
         if isinstance(draft.column, Categorical) and draft.forms is not None:
             return bool(draft.forms.argmax() == Form.CODE or KEY_NAME.search(draft.name))
-        return isinstance(draft.column, Integer) and bool(KEY_NAME.search(draft.name))
+        is_long = draft.votes is not None and _long_numbers(draft.votes) > 0
+        return (is_long or isinstance(draft.column, Integer)) and bool(KEY_NAME.search(draft.name))
 
     if not (suspects := [draft for draft in drafts if not draft.is_needed and is_suspect(draft)]):
         return

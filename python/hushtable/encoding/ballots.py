@@ -15,24 +15,44 @@ from hushtable.encoding.scale import STEPS, Scale
 _MOST_TICKS = 1e14
 
 
+_EITHER = Spelling.FIRST | Spelling.SECOND
+_READINGS = (Spelling.FIRST, Spelling.SECOND, _EITHER)
+_SPELLINGS = {
+    Form.INTEGER: (Spelling.CODE_LIKE,),
+    Form.DECIMAL: (*_READINGS, _EITHER | Spelling.LIKELY_FIRST, Spelling.CODE_LIKE),
+    Form.DATE: (*_READINGS, Spelling.ZONED, *(Spelling.SHORT_YEAR | order for order in range(8))),
+    Form.CODE: (Spelling.CODE_LIKE,),
+}
+
+
 @dataclass(frozen=True)
 class Forms:
-    """A table of each `Form` by each `Spelling`. Only decimals and dates use more than one."""
+    """Each `Form`, with each `Spelling` that tells something about it."""
 
-    classes = len(Form) * len(Spelling)
+    pairs = np.array([(form, own) for form in Form for own in (0, *_SPELLINGS.get(form, ()))])
+    classes = len(pairs)
 
     def classify(self, cells: Cells) -> Integers:
-        forms, spellings, _ = cells.parsed
-        is_spelled = (forms == Form.DECIMAL) | (forms == Form.DATE)
-        return np.asarray(forms * len(Spelling) + spellings * is_spelled, np.int64)
+        forms, spellings = self.pairs.T
+        table = np.repeat(np.flatnonzero(spellings == 0)[:, None], 256, axis=1)
+        table[forms, spellings] = np.arange(self.classes)
+        return np.asarray(table[cells.parsed.forms, cells.parsed.spellings])
 
-    @staticmethod
-    def table(counts: Floats) -> Floats:
-        """The counts by form and spelling, with zero for the classes that no cell can have."""
-        table = counts.reshape(len(Form), len(Spelling)).copy()
-        table[: Form.DECIMAL, 1:] = table[Form.DATE + 1 :, 1:] = 0
-        table[Form.DECIMAL, Spelling.ZONED] = table[Form.DATE, Spelling.LIKELY_FIRST] = 0
-        return table
+    @classmethod
+    def totals(cls, counts: Floats, spelling: Spelling = Spelling.NEUTRAL) -> Floats:
+        """The counts by form, of the cells that have all these flags."""
+        forms, spellings = cls.pairs.T
+        return np.bincount(forms, counts * (spellings & spelling == spelling)).astype(float)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Whether each filled cell was stored as text or as a number. The last class is for blanks."""
+
+    classes = 3
+
+    def classify(self, cells: Cells) -> Integers:
+        return np.where(cells.parsed.forms == Form.BLANK, 2, cells.are_stored_numbers)
 
 
 @dataclass(frozen=True)
@@ -81,7 +101,7 @@ class Histogram:
         return (np.searchsorted(self.edges, ticks, "right") - 1) % self.classes
 
 
-Ballot = Forms | Steps | Histogram | Codec
+Ballot = Forms | Stored | Steps | Histogram | Codec
 
 
 @dataclass(frozen=True)

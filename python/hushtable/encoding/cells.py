@@ -1,6 +1,7 @@
 """What cells look like and what they are worth, whatever type they were stored in."""
 
-from enum import IntEnum
+from collections.abc import Sequence
+from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hushtable import _core
-from hushtable.arrays import Floats, Integers
-from hushtable.storage import TICKS_PER_SECOND, is_text
+from hushtable.arrays import Booleans, Floats, Integers
+from hushtable.storage import STORED_NUMBER, TICKS_PER_SECOND, is_text
 
 Bytes = NDArray[np.uint8]
 
@@ -19,9 +20,10 @@ _DRESS = (
     ("[\u00a0\u2009\u202f]", " "),
     ("\u2212", "-"),
     ("\u2019", "'"),
-    (r"^(-?)\p{Sc} ?(-?\d[\d.,' ]*)$", r"\1\2"),
-    (r"^(-?\d[\d.,' ]*?) ?[\p{Sc}%]$", r"\1"),
+    (r"^([-(]?)\p{Sc} ?([-(]?\d[\d.,' ]*[-)]?)$", r"\1\2"),
+    (r"^([-(]?\d[\d.,' ]*?[-)]?) ?[\p{Sc}%]([-)]?)$", r"\1\2"),
 )
+POSIX_LAST_YEAR = 2068
 
 
 # Both are described in src/cells/mod.rs, and share its order.
@@ -37,13 +39,15 @@ class Form(IntEnum):
     PROSE = 8
 
 
-class Spelling(IntEnum):
+class Spelling(IntFlag):
     NEUTRAL = 0
-    ONLY_FIRST = 1
-    ONLY_SECOND = 2
-    AMBIGUOUS = 3
-    LIKELY_FIRST = 4
-    ZONED = 5
+    FIRST = 1
+    SECOND = 2
+    THIRD = 4
+    SHORT_YEAR = 8
+    LIKELY_FIRST = 16
+    ZONED = 32
+    CODE_LIKE = 64
 
 
 class Parsed(NamedTuple):
@@ -59,6 +63,7 @@ class Cells:
         self.values = values
         self._text: pa.Array | None = None
         self._parsed: Parsed | None = None
+        self._is_reparsable = True
 
     @classmethod
     def of(cls, column: pa.ChunkedArray) -> "Cells":
@@ -66,6 +71,30 @@ class Cells:
         if pa.types.is_dictionary(column.type):
             column = column.cast(column.type.value_type)
         return cls(column.combine_chunks())
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> "Cells":
+        """End to end. No cell is read differently for the storage types of the others."""
+        if len({part.values.type for part in parts}) == 1:
+            return cls(pa.concat_arrays([part.values for part in parts]))
+        cells = cls(pa.concat_arrays([part.text for part in parts]))
+        cells._parsed = Parsed(*map(np.concatenate, zip(*(p.parsed for p in parts), strict=True)))
+        cells._is_reparsable = False
+        return cells
+
+    def take(self, places: Integers) -> "Cells":
+        cells = Cells(self.values.take(places))
+        if not self._is_reparsable:
+            cells._parsed = Parsed._make(field[places] for field in self.parsed)
+            cells._is_reparsable = False
+        return cells
+
+    def distinct(self) -> tuple["Cells", Integers]:
+        """Without repeats where they can be told, and where each cell went."""
+        if not self._is_reparsable:
+            return self, np.arange(len(self))
+        encoded = pc.dictionary_encode(self.values, null_encoding="encode")
+        return Cells(encoded.dictionary), np.asarray(encoded.indices)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -88,17 +117,36 @@ class Cells:
         if self._parsed is None:
             if is_text(self.values.type):
                 forms, spellings, readings = _core.parse_cells(*_buffers(_plain(self.text)))
-                self._parsed = Parsed(forms, spellings, readings.reshape(-1, 2))
+                readings = readings.reshape(-1, 2)
+                if (are_stored := self.are_stored_numbers).any():
+                    # Python spelled these, so the table's own decimal mark does not apply.
+                    readings[are_stored, 1] = readings[are_stored, 0]
+                    spellings[are_stored] &= np.uint8(Spelling.CODE_LIKE)
+                self._parsed = Parsed(forms, spellings, readings)
             else:
                 self._parsed = _parse_typed(self.values)
         return self._parsed
 
-    def numbers(self, is_date: bool, convention: int) -> Floats:
-        """Each cell as a number, or as seconds since 1970; NaN where it is neither."""
-        forms, _, readings = self.parsed
-        values = readings[:, convention]
+    @property
+    def are_stored_numbers(self) -> Booleans:
+        """Which cells of text stand for a number or a boolean that was not stored as text."""
+        if not is_text(self.values.type):
+            return np.zeros(len(self), bool)
+        return np.asarray(pc.starts_with(self.values, STORED_NUMBER).fill_null(False))
+
+    def numbers(self, is_date: bool, convention: int, last_year: int = POSIX_LAST_YEAR) -> Floats:
+        """Each cell as a number, or as seconds since 1970; NaN where it is neither.
+
+        A year of two digits is read as at most `last_year`, and comes first under convention 2.
+        """
+        forms, spellings, readings = self.parsed
         fits = forms == Form.DATE if is_date else (forms >= Form.BOOLEAN) & (forms <= Form.DECIMAL)
-        return np.where(fits & np.isfinite(values), values, np.nan)
+        values = np.where(fits, readings[:, convention % 2], np.nan)
+        if is_date and len(short := np.flatnonzero(spellings & Spelling.SHORT_YEAR.value)):
+            text = _plain(self.text.take(short))
+            values[short] = _core.read_dates(*_buffers(text), convention, last_year)
+        values[np.isinf(values)] = np.nan
+        return values
 
 
 def hashes(text: pa.Array) -> NDArray[np.uint64]:
@@ -113,15 +161,12 @@ def positions(values: pa.Array, among: pa.Array) -> Integers:
 
 
 def keys_of(cells: Cells) -> pa.Array:
-    """Cells as keys: null if missing, and the same for 7, 7.0 and "7"."""
-    if pa.types.is_integer(cells.values.type):
-        return pc.if_else(cells.values.is_valid(), cells.text, None)
-    forms = cells.parsed.forms
+    """Cells as exact keys: null if missing, and the same for 7, 7.000 and "7"."""
     text = cells.text
-    is_whole = (forms == Form.INTEGER) & (np.abs(cells.parsed.readings[:, 0]) < 2**53)
-    whole = np.where(is_whole, cells.parsed.readings[:, 0], 0).astype(np.int64)
-    text = pc.if_else(is_whole, pa.array(whole).cast(text.type), text)
-    return pc.if_else(forms > Form.NOT_AVAILABLE, text, None)
+    if not pa.types.is_integer(cells.values.type):
+        buffers = map(pa.py_buffer, _core.spell_keys(*_buffers(text)))
+        text = pa.LargeStringArray.from_buffers(len(text), *buffers)
+    return pc.if_else(pc.equal(text, ""), None, text)
 
 
 def folded(text: pa.Array) -> pa.Array:
@@ -167,8 +212,8 @@ def _parse_typed(values: pa.Array) -> Parsed:
         form, values = Form.DATE, pc.multiply(values.cast(pa.int32()), pa.scalar(86_400))
     elif pa.types.is_boolean(kind):
         form = Form.BOOLEAN
-    elif pa.types.is_float32(kind):
-        # Through its shortest spelling, so that 0.1 keeps one decimal place.
+    elif pa.types.is_float32(kind) or pa.types.is_decimal(kind):
+        # Through its spelling, since a direct cast would give 0.1 more decimal places.
         values = values.cast(pa.string())
     numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     # Arithmetic on a signalling NaN would warn. Multiplying by 1e-9 instead of dividing could land

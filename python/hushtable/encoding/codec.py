@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from hushtable import _core
 from hushtable.arrays import Codes, Floats, Integers
 from hushtable.encoding.bins import Bins, Span
-from hushtable.encoding.cells import Cells, Form, folded, positions
+from hushtable.encoding.cells import Cells, Form, folded, keys_of, positions
 from hushtable.schema.columns import Label
 from hushtable.storage import is_text
 
@@ -96,7 +96,15 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         found = positions(cells.text, spellings)
         if found.min(initial=0) >= 0:
             return found
-        numbers = [None if isinstance(label, str) else float(label) for label in self.labels]
+        # A float cannot tell long integers apart, so those are compared as keys.
+        are_long = [isinstance(label, int) and abs(label) >= 2**53 for label in self.labels]
+        if any(are_long):
+            long = pc.if_else(pa.array(are_long), spellings, "")
+            found = np.where(found < 0, positions(keys_of(cells), long), found)
+        numbers = [
+            None if isinstance(label, str) or is_long else float(label)
+            for label, is_long in zip(self.labels, are_long, strict=True)
+        ]
         if any(number is not None for number in numbers):
             values = pa.array(cells.numbers(False, 0) + 0.0)
             found = np.where(found < 0, positions(values, pa.array(numbers, pa.float64())), found)

@@ -11,10 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hushtable.arrays import Booleans, Floats
-from hushtable.encoding.cells import Cells
+from hushtable.encoding.cells import POSIX_LAST_YEAR, Cells
 from hushtable.errors import SchemaError
 from hushtable.schema.columns import GRAIN_SECONDS, MAX_DECIMALS, moment
 from hushtable.storage import is_zone
+
+# A decimal point or the month first; a decimal comma or the day first; a short year first.
+Convention = Literal[0, 1, 2]
 
 DAY = GRAIN_SECONDS["day"]
 DECIMAL_STEPS = tuple(10.0**-places for places in range(MAX_DECIMALS + 1))
@@ -31,12 +34,15 @@ _FIRST_SECOND, _LAST_SECOND = -62_135_596_800.0, 253_402_300_799.0
 class Scale(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     kind: Literal["integer", "real", "datetime"]
     step: float = 1  # in seconds for dates; 0 for reals of full precision, whose ticks are values
-    convention: Literal[0, 1] = 0  # 1 reads a decimal comma, or the day before the month
+    convention: Convention = 0
     zone: str | None = None
+    last_year: int = POSIX_LAST_YEAR  # that two digits can stand for
 
     def __post_init__(self) -> None:
         if self.step not in STEPS[self.kind] or not (self.zone is None or is_zone(self.zone)):
             raise ValueError("unknown step or time zone")
+        if not 100 <= self.last_year <= 9_999 or (self.convention == 2 and not self.is_date):
+            raise ValueError("impossible century or spelling")
 
     @property
     def is_date(self) -> bool:
@@ -57,7 +63,7 @@ class Scale(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
 
     def read(self, cells: Cells) -> Floats:
         """Each cell in ticks, or NaN."""
-        return self.ticks(cells.numbers(self.is_date, self.convention))
+        return self.ticks(cells.numbers(self.is_date, self.convention, self.last_year))
 
     def ticks(self, values: Floats) -> Floats:
         if not self.step:

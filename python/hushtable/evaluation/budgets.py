@@ -17,9 +17,10 @@ from hushtable.evaluation.compare import evaluate
 from hushtable.evaluation.prediction import require_learner
 from hushtable.evaluation.result import Evaluation, Result, Rows
 from hushtable.evaluation.rows import row_limit
+from hushtable.fitting.person import find_person
 from hushtable.fitting.plan import checked_cost
 from hushtable.fitting.single import fit
-from hushtable.reading import ReadOptions, open_table
+from hushtable.reading import ReadOptions, open_exactly
 from hushtable.reports.page import render
 from hushtable.reports.text import aligned, figure, percent
 
@@ -115,7 +116,8 @@ def sweep(
     if (target := options.get("target")) is not None:
         require_learner()
     reading = ReadOptions(**{name: options.pop(name, None) for name in vars(ReadOptions())})
-    source, evaluations = open_table(table, reading), {}
+    source, evaluations = open_exactly(table, reading), {}
+    person = find_person(options.get("person"), source.names)
     for epsilon in sorted(set(map(float, epsilons))):
         with warnings.catch_warnings(action="ignore", category=QualityWarning):
             model = fit(source, epsilon, **options)
@@ -124,8 +126,8 @@ def sweep(
             source,
             model.sample(rows, options.get("insecure_seed")),
             target,
-            ignore=[] if options.get("person") is None else [options["person"]],
+            ignore=[] if person is None else [source.names[person]],
             decimal=options.get("decimal"),
             day_first=options.get("day_first"),
         )
-    return Sweep(evaluations, source.paths)
+    return Sweep(evaluations, source.sources)

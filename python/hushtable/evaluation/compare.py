@@ -17,7 +17,7 @@ from hushtable.evaluation.values import Conventions, Values
 from hushtable.fitting.plan import conventions
 from hushtable.options import check_whole, position
 from hushtable.progress import announce
-from hushtable.reading import ReadOptions, Table, open_table
+from hushtable.reading import ReadOptions, Table, open_exactly
 from hushtable.storage import is_text
 from hushtable.writing.formulas import guarded, unguarded
 
@@ -48,12 +48,12 @@ def evaluate(
         raise OptionError(f"evaluate has no option {min(unknown)!r}: see help(ht.evaluate)")
     spelling, options = conventions(decimal, day_first), ReadOptions(**reading)
     tables = {
-        "real": open_table(real, options),
-        "synthetic": open_table(synthetic, options if read_alike else ReadOptions()),
+        "real": open_exactly(real, options),
+        "synthetic": open_exactly(synthetic, options if read_alike else ReadOptions()),
     }
     if holdout is not None:
         is_file = isinstance(holdout, str | os.PathLike | list | tuple)
-        tables["holdout"] = open_table(holdout, options if is_file else ReadOptions())
+        tables["holdout"] = open_exactly(holdout, options if is_file else ReadOptions())
     notes: list[str] = []
     headers = {role: _header(table, tables["real"].names) for role, table in tables.items()}
     names = _shared_names(headers, [ignore] if isinstance(ignore, str | int) else ignore, notes)
@@ -72,7 +72,7 @@ def evaluate(
         if len(rows) < total:
             notes.append(f"Scored {len(rows):,} random rows of the {role} table's {total:,}.")
         del rows
-    inputs = [path for table in tables.values() for path in table.paths]
+    inputs = [path for table in tables.values() for path in table.sources]
     return Evaluation(*score(coded, codings, target, notes, rng), inputs)
 
 

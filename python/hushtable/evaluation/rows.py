@@ -1,7 +1,6 @@
 """Reads a bounded random sample of a table, in one pass."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,18 +23,15 @@ def read_sample(
     most, total, bar = row_limit(len(names)), 0, 1.0
     # Each row draws a ticket, and the lowest tickets win.
     pieces, tickets = [], np.zeros(0)
-    partition: Any
-    for partition in table.partitions:
-        own = partition.compute() if hasattr(partition, "compute") else partition
-        for batch in own.batches(names):
-            total += len(batch)
-            drawn = rng.random(len(batch))
-            pieces.append(_plain(batch if bar == 1 else batch.filter(drawn < bar)))
-            tickets = np.append(tickets, drawn[drawn < bar])
-            if len(tickets) > 1.5 * most:
-                bar = np.partition(tickets, most)[most]
-                pieces = [pa.concat_tables(pieces).filter(tickets < bar)]
-                tickets = tickets[tickets < bar]
+    for batch in table.batches(names):
+        total += len(batch)
+        drawn = rng.random(len(batch))
+        pieces.append(_plain(batch if bar == 1 else batch.filter(drawn < bar)))
+        tickets = np.append(tickets, drawn[drawn < bar])
+        if len(tickets) > 1.5 * most:
+            bar = np.partition(tickets, most)[most]
+            pieces = [pa.concat_tables(pieces).filter(tickets < bar)]
+            tickets = tickets[tickets < bar]
     if not total:
         raise InputError(f"the {role} table has no rows: there is nothing to compare")
     return pa.concat_tables(pieces).take(np.argsort(tickets)[:most]), total

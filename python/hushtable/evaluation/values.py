@@ -1,5 +1,6 @@
 """A column's distinct values, read so that a file and a typed frame of the same data agree."""
 
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -33,13 +34,18 @@ class Values:
         """Each value as a number or as seconds, or NaN. The column's own spelling outranks the
         options, because the two tables may be spelled differently."""
         spellings = self.cells.parsed.spellings[(self.forms == Form.DATE) == is_date]
-        votes = np.bincount(spellings, minlength=len(Spelling))
-        lead = votes[Spelling.ONLY_SECOND] - votes[Spelling.ONLY_FIRST]
-        is_second = lead > 0 if lead else self._conventions[is_date]
-        if is_second is None and votes[Spelling.AMBIGUOUS] and is_strict:
+        readings = spellings[spellings % 8 > 0] % 8
+        # The conventions that can read the most cells.
+        support = np.array([np.count_nonzero(readings & (1 << own)) for own in range(3)])
+        best = np.flatnonzero(support == support.max()).tolist()
+        is_second = self._conventions[is_date]
+        is_likely = (spellings & Spelling.LIKELY_FIRST.value).astype(bool).sum() == len(readings)
+        if is_second is not None:
+            best = [own for own in best if (own == 1) == is_second][:1] or best
+        if len(best) > 1 and is_strict and not is_likely:
             option = "day_first (--day-first, --month-first)" if is_date else "decimal (--decimal)"
             raise InputError(f"column {self.name!r} can be read in two ways: pass {option}")
-        numbers = self.cells.numbers(is_date, int(bool(is_second)))
+        numbers = self.cells.numbers(is_date, best[0], date.today().year + 1)
         return (numbers.round(3) if is_date else numbers) + 0.0
 
     @cached_property

@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from hushtable.fitting.links import Link
-from hushtable.reading import ReadOptions, open_table
+from hushtable.paths import expanded
+from hushtable.reading import ReadOptions
 from hushtable.schema.schema import read_toml
 
 
@@ -37,15 +38,15 @@ def read_description(path: Path) -> dict[str, Any]:
     description = read_toml(path, _Description)
     tables = description.tables.items()
     return {
-        "tables": {
-            name: open_table(
-                path.parent / table.path,
-                ReadOptions(**{o: getattr(table, o) for o in vars(ReadOptions())}),
-            )
+        "tables": {name: path.parent / expanded(table.path) for name, table in tables},
+        "read_options": {
+            name: {option: getattr(table, option) for option in vars(ReadOptions())}
             for name, table in tables
         },
         "person_table": description.person_table,
         "links": [Link(link.child, link.parent, link.max_rows) for link in description.links],
         "public": [name for name, table in tables if table.public],
-        "schemas": {name: path.parent / table.schema for name, table in tables if table.schema},
+        "schemas": {
+            name: path.parent / expanded(table.schema) for name, table in tables if table.schema
+        },
     }

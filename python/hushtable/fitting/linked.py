@@ -1,5 +1,6 @@
 """`fit_tables`: a person table, its descendants and public lookup tables, under one budget."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,19 +12,28 @@ import pyarrow.compute as pc
 
 from hushtable.accounting import Accountant
 from hushtable.accounting.cost import DEFAULT_DELTA
-from hushtable.curator import Branch, open_curator
+from hushtable.curator import Branch, Gate, Reference, View
+from hushtable.discovery import Screened, check_released_names, may_refuse
 from hushtable.encoding.cells import Cells, keys_of
 from hushtable.errors import OptionError, SchemaError
-from hushtable.fitting.links import Edge, Link, arrange, locate
+from hushtable.fitting.links import Edge, Link, arrange, linked_columns, locate
 from hushtable.fitting.parts import Fitter
-from hushtable.fitting.plan import Plan, checked_cost, conventions, plan_table
+from hushtable.fitting.plan import (
+    Plan,
+    check_caps,
+    checked_cost,
+    conventions,
+    declared_labels,
+    plan_table,
+)
 from hushtable.methods import Method, resolve
 from hushtable.model.database import Database
 from hushtable.model.file import plain_type
-from hushtable.model.release import Layout
-from hushtable.reading import ReadOptions, Table, open_table
+from hushtable.model.release import Layout, Slot
+from hushtable.reading import Hints, ReadOptions, Table, open_exactly, open_table
 from hushtable.schema import Categorical, Schema, SchemaLike
 from hushtable.schema.columns import MAX_LABELS
+from hushtable.storage import STORED_NUMBER
 
 
 def fit_tables(
@@ -56,10 +66,17 @@ def fit_tables(
     _check_names(tables, person_table, public, schemas, read_options)
     if list(method.mentions()):
         raise OptionError("with linked tables, the method's settings cannot name columns")
-    sources = {
-        name: open_table(table, _read_options(read_options.get(name, {})))
-        for name, table in tables.items()
-    }
+    label = type(method).__name__.lower()
+    gate = Gate(cost, f"fit tables ({label})", accountant, client, insecure_seed)
+    declared = {name: Schema.of(schemas.get(name)) for name in tables}
+    sources = {}
+    for name, table in tables.items():
+        options, schema = _read_options(read_options.get(name, {})), declared[name]
+        named = [*schema, *linked_columns(links, name, tables)]
+        hints = Hints(gate.judge, named, declared_labels(schema))
+        sources[name] = (
+            open_exactly(table, options) if name in public else open_table(table, options, hints)
+        )
     tree, lookup_edges = arrange(sources, links, person_table, public)
     lookups = {name: (sources[name].storages, _read_public(sources[name])) for name in public}
     target_table, target_column = ("", 0) if target is None else locate(target, sources, "target")
@@ -68,7 +85,7 @@ def fit_tables(
 
     branches, plans = [], []
     for name, edge in tree.items():
-        source, schema = sources[name], Schema.of(schemas.get(name))
+        source, schema = sources[name], declared[name]
         if schema.constant:
             raise SchemaError(f"the schema of {name!r} cannot have constant=: that is for person=")
         columns, valid = dict(schema), {}
@@ -87,21 +104,33 @@ def fit_tables(
         joint = (edge.foreign_key, edge.parent_key) if edge else (0, 0)
         plans.append(replace(plan, name=name, parent=parent, cap=cap, needs=set()))
         branches.append(Branch(source, parent, *joint, name, valid))
+        check_caps(math.prod(own.cap or 1 for own in _lineage(plans, len(plans) - 1)), epsilon)
 
-    label = type(method).__name__.lower()
-    with open_curator(
-        branches,
-        cost,
-        label=f"fit tables ({label})",
-        accountant=accountant,
-        client=client,
-        insecure_seed=insecure_seed,
-    ) as curator:
+    is_refusable = any(may_refuse(sources[plan.name], plan.drafts) for plan in plans)
+    with gate.open(branches, is_refusable) as curator:
         fitter = Fitter(curator, epsilon, delta, insecure_seed)
+        screened = []
+        for index, plan in enumerate(plans):
+            references = tuple(Reference(index, draft.index) for draft in plan.drafts)
+            view = View(index, references, (1,) * (len(_lineage(plans, index)) - 1))
+            screened.append(
+                Screened(sources[plan.name], plan.name, plan.drafts, curator.view(view))
+            )
+        fitter.screen(screened, may_drop_rows=bool(links))
+        for plan, own in zip(plans, screened, strict=True):
+            plan.total = own.total
         fitter.fit_tree(plans)
+    for own in screened:
+        check_released_names(own)
     release = fitter.release(_layouts(fitter, plans, branches), label)
-    paths = [path for source in sources.values() for path in source.paths]
-    return Database(replace(release, lookups=lookups), paths)
+    inputs = [path for source in sources.values() for path in source.sources]
+    return Database(replace(release, lookups=lookups), inputs)
+
+
+def _lineage(plans: Sequence[Plan], index: int) -> list[Plan]:
+    """A table's plan, and those of its ancestors."""
+    parent = plans[index].parent
+    return [plans[index], *([] if parent is None else _lineage(plans, parent))]
 
 
 def _check_names(tables: Any, root: str, public: list[str], *by_table: Any) -> None:
@@ -118,15 +147,16 @@ def _check_names(tables: Any, root: str, public: list[str], *by_table: Any) -> N
 
 def _layouts(fitter: Fitter, plans: list[Plan], branches: list[Branch]) -> list[Layout]:
     """Each table's columns, with a foreign key drawn from the same source as the key it names."""
-    layouts: list[Layout] = []
+    tables: list[dict[str, Slot]] = []
     for index, (plan, branch) in enumerate(zip(plans, branches, strict=True)):
         assert branch.table is not None
-        slots = list(fitter.slots(branch.table, plan.drafts, [index] * len(plan.drafts)))
+        slots = fitter.slots(branch.table, plan.drafts, [index] * len(plan.drafts))
         if branch.parent is not None:
-            key, place = layouts[branch.parent].slots[branch.parent_key], branch.foreign_key
-            slots[place] = msgspec.structs.replace(slots[place], part=key.part, source=key.source)
-        layouts.append(Layout(plan.name, index, tuple(slots)))
-    return layouts
+            key = tables[branch.parent][plans[branch.parent].drafts[branch.parent_key].name]
+            name = plan.drafts[branch.foreign_key].name
+            slots[name] = msgspec.structs.replace(slots[name], part=key.part, source=key.source)
+        tables.append(slots)
+    return [Layout(plans[i].name, i, tuple(slots.values())) for i, slots in enumerate(tables)]
 
 
 def _read_options(options: Mapping[str, Any]) -> ReadOptions:
@@ -140,8 +170,13 @@ def _read_options(options: Mapping[str, Any]) -> ReadOptions:
 
 def _read_public(table: Table) -> pa.Table:
     shape = pa.schema(zip(table.names, map(plain_type, table.storages), strict=True))
-    batches = [batch.cast(shape) for partition in table.partitions for batch in partition.batches()]
-    return pa.concat_tables(batches or [shape.empty_table()]).combine_chunks()
+    batches = [batch.cast(shape) for batch in table.batches()]
+    stored = pa.concat_tables(batches or [shape.empty_table()]).combine_chunks()
+    columns = [
+        pc.utf8_ltrim(column, STORED_NUMBER) if storage.kind == "untyped" else column
+        for column, storage in zip(stored.columns, table.storages, strict=True)
+    ]
+    return pa.table(columns, stored.column_names)
 
 
 def _public_keys(edge: Edge, table: pa.Table) -> pa.Array:
@@ -159,5 +194,7 @@ def _as_labels(keys: pa.Array, edge: Edge, sources: Mapping[str, Table]) -> Cate
     texts, kind = keys.to_pylist(), sources[edge.child].storages[edge.foreign_key].kind
     if kind == "untyped":
         kind = sources[edge.parent].storages[edge.parent_key].kind
-    is_whole = kind in ("integer", "real") and all(re.fullmatch(r"-?[0-9]+", key) for key in texts)
+    is_whole = kind in ("integer", "real") and all(
+        re.fullmatch(r"-?[0-9]{1,19}", key) and abs(int(key)) < 2**63 for key in texts
+    )
     return Categorical(sorted(set(map(int, texts))) if is_whole else texts, other=False)

@@ -35,17 +35,27 @@ class Edge(NamedTuple):
     parent_key: int
 
 
+def _table_of(reference: object, tables: Collection[str]) -> str | None:
+    names = sorted(tables, key=len, reverse=True)
+    return next((name for name in names if str(reference).startswith(f"{name}.")), None)
+
+
 def locate(reference: object, tables: Mapping[str, Table], user: str) -> tuple[str, int]:
     """The table and column that "table.column" names."""
-    for name in sorted(tables, key=len, reverse=True):
-        if str(reference).startswith(f"{name}."):
-            return name, position(
-                str(reference)[len(name) + 1 :], tables[name].names, user, SchemaError
-            )
-    raise SchemaError(
-        f"{user} must name a table and a column, as 'table.column'; "
-        f"the tables are {', '.join(tables)}"
-    )
+    if (name := _table_of(reference, tables)) is None:
+        raise SchemaError(
+            f"{user} must name a table and a column, as 'table.column'; "
+            f"the tables are {', '.join(tables)}"
+        )
+    return name, position(str(reference)[len(name) + 1 :], tables[name].names, user, SchemaError)
+
+
+def linked_columns(links: Sequence[Link], table: str, tables: Collection[str]) -> list[str]:
+    """The columns of one table that the links name."""
+    if not (isinstance(links, list | tuple) and all(isinstance(link, Link) for link in links)):
+        raise SchemaError("links must be a list such as [ht.Link('orders.user_id', 'users.id')]")
+    ends = (str(end) for link in links for end in (link.child, link.parent))
+    return [end[len(table) + 1 :] for end in ends if _table_of(end, tables) == table]
 
 
 def arrange(
@@ -53,8 +63,6 @@ def arrange(
 ) -> tuple[dict[str, Edge | None], list[Edge]]:
     """Each private table with its link toward the person, parents first; and the links from
     private tables to public ones."""
-    if not (isinstance(links, list | tuple) and all(isinstance(link, Link) for link in links)):
-        raise SchemaError("links must be a list such as [ht.Link('orders.user_id', 'users.id')]")
     edges = [
         Edge(link, *locate(link.child, tables, str(link)), *locate(link.parent, tables, str(link)))
         for link in dict.fromkeys(links)

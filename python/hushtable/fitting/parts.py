@@ -1,5 +1,6 @@
 """Fits each part of a release in turn, parents first, under one budget."""
 
+import copy
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ import numpy as np
 
 from hushtable import _core
 from hushtable.curator import Curator, Reference, View
-from hushtable.discovery import Draft, Survey, explore, take_census
+from hushtable.discovery import Draft, Screened, Survey, explore, screen, take_census
 from hushtable.discovery.census import CENSUS_SHARE
 from hushtable.discovery.people import choose_cap, count_draft, cuts_rows, settle_count
 from hushtable.encoding.field import Field
@@ -19,6 +20,7 @@ from hushtable.fitting.plan import Plan
 from hushtable.measurement import Measurement, Total
 from hushtable.methods import Independent, Task
 from hushtable.model.blend import Blend
+from hushtable.model.checks import MAX_CHILDREN
 from hushtable.model.part import Part
 from hushtable.model.release import Layout, Release, Slot
 from hushtable.reading import Table
@@ -49,16 +51,20 @@ class Fitter:
         # For each fitted part: where its modelled columns come from, and its caps.
         self._views: list[View] = []
 
-    def fit_table(self, plan: Plan) -> None:
+    def screen(self, tables: Sequence[Screened], may_drop_rows: bool) -> None:
+        """Spend the first step, and then charge the rest."""
+        self.notes += screen(self.curator, tables, may_drop_rows)
+        self.curator.charge_in_full()
+
+    def fit_table(self, plan: Plan, rows: Curator) -> None:
         """A table with one row for each person."""
-        rows = self.curator
         self.parts.append(self._fit(plan, rows, rows, plan.drafts, [], rows.remaining)[0])
 
     def fit_tree(self, plans: Sequence[Plan]) -> None:
         """The branches that the curator was opened on."""
         # A child's rows get more noise, so its columns get more of the budget.
         weights = [
-            (1 + sum(not isinstance(draft.column, Identifier) for draft in plan.drafts))
+            (1 + sum(not (d.is_key or isinstance(d.column, Identifier)) for d in plan.drafts))
             * (1 if plan.parent is None else 2)
             + _COUNT_WEIGHT * sum(child.parent == index for child in plans)
             for index, plan in enumerate(plans)
@@ -86,7 +92,8 @@ class Fitter:
             parent, above = self.parts[plan.parent], self._views[plan.parent]
             count = above.columns.index(Reference(plan.parent, index, "children"))
             counts = parent.blend.marginal([count]) * parent.rows
-            caps = (*above.caps, plan.cap or choose_cap(parent.codecs[count], counts))
+            room = max(1, MAX_CHILDREN // above.rows_per_person)
+            caps = (*above.caps, plan.cap or min(choose_cap(parent.codecs[count], counts), room))
             sources = _worth_inheriting(parent, count, plan.needs)
             if cuts_rows(parent.codecs[count], counts, caps[-1]):
                 cut_by = sources.index(count)
@@ -123,11 +130,12 @@ class Fitter:
         that its thresholds do not grow with the rows that a person keeps. `cut_by` is which of
         `inherited` is the number of rows, if the cap leaves many out."""
         reserved = rows.remaining - budget
-        survey = Survey(one_each, budget, sum(not isinstance(d.column, Identifier) for d in drafts))
+        width = sum(not (draft.is_key or isinstance(draft.column, Identifier)) for draft in drafts)
+        survey = Survey(one_each, budget, width, copy.copy(plan.total))
         explore(survey, drafts)
         for draft in drafts:
             if draft.role == "count":
-                settle_count(draft)
+                settle_count(draft, survey.total.rows)
         modelled = [draft for draft in drafts if not isinstance(draft.column, Identifier)]
         fields, census = take_census(survey, rows, modelled)
         self.notes += survey.notes
@@ -179,11 +187,9 @@ class Fitter:
                 "help."
             )
 
-    def slots(
-        self, table: Table, drafts: Sequence[Draft], homes: Sequence[int]
-    ) -> tuple[Slot, ...]:
-        """A table's output columns, given which part holds each."""
-        slots = []
+    def slots(self, table: Table, drafts: Sequence[Draft], homes: Sequence[int]) -> dict[str, Slot]:
+        """A table's output columns by name, given which part holds each."""
+        slots = {}
         for label, storage, draft, home in zip(
             table.labels, table.storages, drafts, homes, strict=True
         ):
@@ -192,11 +198,13 @@ class Fitter:
                 if isinstance(draft.column, Identifier)
                 else self.parts[home].names.index(draft.name)
             )
-            slots.append(Slot(label, storage, home, source))
-        return tuple(slots)
+            if not draft.is_unnamed:
+                slots[draft.name] = Slot(label, storage, home, source)
+        return slots
 
-    def release(self, layouts: Sequence[Layout], method: str) -> Release:
-        unit = "each row"
+    def release(self, layouts: Sequence[Layout], method: str, key: str | None = None) -> Release:
+        """`key` names the column that was taken for a person's, if the caller did not name one."""
+        unit = "each row" if key is None else "each person, using at most 1 of their rows"
         if self._views:
             caps = ", ".join(
                 f"{view.rows_per_person} of {layout.name or 'their rows'}"
@@ -204,6 +212,8 @@ class Fitter:
                 if (view := self._views[layout.part]).caps
             )
             unit = f"each person, using at most {caps}" if caps else "each person"
+        if key is not None:
+            unit += f", with {key!r} as the person's key"
         private = self.insecure_seed is None
         receipt = Receipt(
             float(self.epsilon), float(self.delta), private, method, unit, self.curator.steps

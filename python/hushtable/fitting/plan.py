@@ -7,7 +7,9 @@ from typing import Any
 from hushtable.accounting import Accountant, Cost, fit_cost
 from hushtable.discovery import Draft, check_declared
 from hushtable.errors import LimitError, OptionError, SchemaError
+from hushtable.measurement import Total
 from hushtable.methods import Method
+from hushtable.model.checks import MAX_CHILDREN
 from hushtable.options import position
 from hushtable.reading import Table
 from hushtable.schema import Forbidden, Identifier, Ordered, Rule, Schema
@@ -15,6 +17,8 @@ from hushtable.schema.rules import check_ordered
 
 MAX_COLUMNS = 2_000
 EPSILON_RANGE = (1e-6, 1e6)
+# Past this the noise is wider than the samplers can draw.
+_MOST_ROWS_PER_EPSILON = 1e6
 
 
 @dataclass(eq=False)
@@ -30,6 +34,7 @@ class Plan:
     least_rows: int = 0  # that a parent row can have
     name: str = ""
     needs: set[str] = field(default_factory=set)  # columns that must be inherited if not its own
+    total: Total | None = None  # of its rows at one for each person, if that is known
 
 
 def checked_cost(epsilon: float, delta: float, accountant: Any) -> Cost:
@@ -45,10 +50,25 @@ def checked_cost(epsilon: float, delta: float, accountant: Any) -> Cost:
     return cost
 
 
+def check_caps(rows: int, epsilon: float) -> None:
+    """`rows` is the product of the caps down to a table. The noise on its counts grows with it."""
+    if rows > min(MAX_CHILDREN, max(1, _MOST_ROWS_PER_EPSILON * epsilon)):
+        raise LimitError(
+            f"max_rows lets one person have {rows:,} rows of a table, which is over "
+            f"{MAX_CHILDREN:,} or over {_MOST_ROWS_PER_EPSILON:,.0f} times epsilon: lower it"
+        )
+
+
 def conventions(decimal: str | None, day_first: bool | None) -> tuple[bool | None, bool | None]:
     if decimal not in (None, ".", ",") or day_first not in (None, True, False):
         raise OptionError("decimal must be '.' or ',', and day_first must be True or False")
     return None if decimal is None else decimal == ",", day_first
+
+
+def declared_labels(schema: Schema) -> list[str]:
+    return [
+        str(label) for column in schema.values() for label in getattr(column, "labels", None) or ()
+    ]
 
 
 def plan_table(
@@ -87,6 +107,9 @@ def plan_table(
     for rule in schema.rules:
         if isinstance(rule, Ordered):
             check_ordered(rule, [modelled[name].public_column for name in rule.columns])
+    unnamed = set(table.header.unnamed if table.header else ())
+    for draft in drafts:
+        draft.is_unnamed = draft.name in unnamed and draft.column is None and not draft.is_needed
     check_declared(drafts, is_pure)
     needs = {draft.name for draft in drafts if draft.is_needed}
     return Plan(drafts, method, schema.rules, None if target is None else str(target), needs=needs)

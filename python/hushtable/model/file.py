@@ -234,4 +234,5 @@ def _read_lookup(lookup: _Lookup) -> pa.Table:
 
 def plain_type(storage: Storage) -> pa.DataType:
     """The type in which a public table's column is kept."""
-    return pa.float64() if storage.kind == "real" else storage.arrow_type
+    is_float = storage.kind == "real" and storage.form != "decimal"
+    return pa.float64() if is_float else storage.arrow_type

@@ -16,7 +16,11 @@ from hushtable.writing import check_output
 class Fitted:
     def __init__(self, release: Release, inputs: Sequence[Path] = ()) -> None:
         self.release = release
-        self.inputs = tuple(inputs)  # files that no output may replace; they are not saved
+        self.inputs = tuple(inputs)  # files, folders and globs that no output may touch
+
+    def __getstate__(self) -> dict[str, object]:
+        # A path can hold a private value, as in `dx=flu/`.
+        return {"release": self.release, "inputs": ()}
 
     @property
     def receipt(self) -> Receipt:

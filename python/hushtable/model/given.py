@@ -12,7 +12,7 @@ from hushtable.encoding.selection import Selection, check_condition
 from hushtable.errors import OptionError
 from hushtable.model.release import Release, Slot
 from hushtable.options import position
-from hushtable.reading import open_table
+from hushtable.reading import open_exactly
 from hushtable.schema.conditions import Conditions
 
 
@@ -73,9 +73,9 @@ def fixed_columns(release: Release, frame: Any) -> tuple[int, dict[int, Drawn]]:
     """How many rows are to be completed, and the columns that they already have."""
     if len(release.parts) > 1:
         raise OptionError("a model of people takes given= as a dict of conditions, not as a frame")
-    table = open_table(frame)
+    table = open_exactly(frame)
     columns = [Modelled.named(release, name, "given") for name in table.names]
-    pieces = [batch for partition in table.partitions for batch in partition.batches()]
+    pieces = list(table.batches())
     if not (rows := sum(map(len, pieces))):
         return 0, {}
     pairs = zip(columns, pa.concat_tables(pieces).columns, strict=True)

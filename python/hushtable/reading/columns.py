@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from hushtable.errors import InputError
-from hushtable.storage import FORMS, TICKS_PER_SECOND, Storage, is_text, is_zone
+from hushtable.storage import FORMS, STORED_NUMBER, TICKS_PER_SECOND, Storage, is_text, is_zone
 
 _SIMPLE_TYPES = {
     pa.type_for_alias(form): Storage(kind, form=None if form == forms[0] else form)
@@ -64,9 +64,8 @@ def normalize(column: pa.Array | pa.ChunkedArray, storage: Storage) -> pa.Array 
         return column.cast(pa.float32())
     if pa.types.is_date64(kind):
         return column.cast(pa.date32(), safe=False)
-    if pa.types.is_decimal(kind):
-        # The direct cast is not correctly rounded, which would add decimal places.
-        return column.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_decimal(kind) and kind.bit_width < 128:
+        return column.cast(pa.decimal128(kind.precision, kind.scale))
     if pa.types.is_duration(kind) or pa.types.is_time(kind):
         ticks = column.cast(f"int{kind.bit_width}").cast(pa.float64(), safe=False)
         return pc.divide(ticks, float(TICKS_PER_SECOND[kind.unit]))
@@ -102,7 +101,9 @@ def _spell(cell: object) -> str | None:
     if isinstance(cell, float | np.floating | decimal.Decimal | np.datetime64) and cell != cell:
         return None
     if isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 2**63:
-        return str(int(cell))
+        cell = int(cell)
+    if isinstance(cell, int | float | decimal.Decimal | np.integer | np.floating | np.bool_):
+        return f"{STORED_NUMBER}{cell!s}"
     if isinstance(cell, datetime.date | datetime.time):
         return cell.isoformat()
     return str(cell)

@@ -1,157 +1,154 @@
 """CSV and its relatives. Every cell is read as text."""
 
-import io
 import re
-from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.csv
 
-from hushtable.errors import InputError
-from hushtable.reading.header import SAMPLE_ROWS, Header, Row, find_header
+from hushtable import _core
+from hushtable.arrays import Integers
+from hushtable.errors import InputError, LimitError
+from hushtable.reading import text_stream
+from hushtable.reading.header import MAX_TITLE_LINES, Header, Hints, find_header
+from hushtable.reading.lines import Line
 from hushtable.reading.options import ReadOptions, is_delimiter
-from hushtable.reading.records import ragged, to_records
+from hushtable.reading.records import to_table
 from hushtable.reading.table import Partition, Table, explain_file, privately
-from hushtable.reading.text_stream import (
-    PIECE_CHARACTERS,
-    has_padded_quote,
-    open_text,
-    pieces,
-    read_line,
-    split_cells,
-)
+from hushtable.reading.text_stream import Dialect, pieces, read_text
+from hushtable.sources import shown
 from hushtable.storage import Storage
+from hushtable.threads import in_threads
 
 # On a tie the comma loses, since it is also a decimal mark and part of ordinary text.
 _DELIMITERS = "\t;|,"
+_TOP_CHUNK_BYTES = 1 << 16
+_MAX_TOP_CHARACTERS = 8 << 20
+# Names that a spreadsheet has wrapped are quoted, and span lines. Any other quote is text.
+_QUOTED = re.compile(r'(?<!\w)"(?:[^"]|""){0,2000}"(?!\w)')
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    options: ReadOptions
+
+    @cached_property
+    def top(self) -> list[Line]:
+        skipped = (self.options.header_row or 1) - 1
+        text = self._start(skipped + 4 * MAX_TITLE_LINES)
+        # A carriage return alone ends lines only if it ends the first.
+        line_end = "\r" if re.match(r"[^\r\n]*\r(?!\r*\n)", text) else "\n"
+        delimiter, lines = self.options.delimiter, list[Line]()
+        start, number, end = 0, 1, re.escape(line_end)
+        plain, wrapped = (
+            re.compile(rf"(?:{q}[^{end}])*{end}") for q in ("", f"{_QUOTED.pattern}|")
+        )
+        while number <= skipped + 4 * MAX_TITLE_LINES:
+            # Whatever stands above a given header is not parsed, so it may hold stray quotes.
+            if not (found := (plain if number <= skipped else wrapped).match(text, start)):
+                break
+            record, start = found[0].rstrip("\r\n"), found.end()
+            hint = re.fullmatch(r'"?sep=(.)"?[,;\s]*', record, re.IGNORECASE)
+            if number == 1 and hint and is_delimiter(hint[1]):
+                delimiter, record = delimiter or hint[1], ""
+            dialect = _dialect(record, delimiter, line_end)
+            cells = tuple(map(str.strip, _core.split_cells(record, dialect.delimiter)))
+            lines.append(Line(number, start, cells, dialect))
+            number += found[0].count(line_end)
+        if not lines and text:
+            raise LimitError(f"the first line of {shown(self.path)} is too long to be a header")
+        return lines
+
+    def _start(self, lines: int) -> str:
+        """At least this many lines, if the file has them and they are not very long."""
+        text, ends = [], 0
+        with closing(read_text(self.path, self.options.encoding, _TOP_CHUNK_BYTES)) as chunks:
+            for chunk in chunks:
+                text.append(chunk)
+                ends += max(chunk.count("\n"), chunk.count("\r"))
+                if ends > lines or len(text) * _TOP_CHUNK_BYTES > _MAX_TOP_CHARACTERS:
+                    return "".join(text)
+        whole = "".join(text)
+        return whole + ("\r" if "\r" in whole and "\n" not in whole else "\n")
+
+    def split(
+        self, line: Line, header: Line, labels: Sequence[str], wanted: list[int]
+    ) -> Iterator[Any]:
+        """The records under `line`, with the dialect and the names of `header`."""
+        names, dialect = Header(header, False).cells, header.dialect
+        assert dialect is not None
+        text = read_text(self.path, self.options.encoding, text_stream.PIECE_BYTES)
+        with closing(text):
+            yield from in_threads(
+                lambda piece: _core.text_records(piece, dialect, names, labels, wanted),
+                pieces(text, line.end, dialect, len(names)),
+            )
+
+    def below(self, line: Line, header: Line, column: int) -> Iterator[tuple[Integers, pa.Array]]:
+        for columns, faults, widths in self.split(line, header, [], [column]):
+            yield widths, to_table([""], columns, faults).column(0).combine_chunks()
 
 
 @dataclass(frozen=True, eq=False)
 class TextPartition(Partition):
     path: Path
-    encoding: str | None
-    delimiter: str
-    header: Header
-    width: int  # cells in a usual row, which trailing separators add to
+    options: ReadOptions
+    header: Line
+    labels: Sequence[str]
 
     def read(self, columns: list[str]) -> Generator[pa.Table]:
-        with open_text(self.path, self.encoding) as text:
-            for _ in range(self.header.last_line):
-                read_line(text, self.path)
-            for piece in pieces(text, self.delimiter, self.path):
-                cells = self._parse_regular(piece) or self._parse_irregular(piece)
-                yield to_records(cells, self.header, self.path)
+        wanted = list(map(self.positions(columns).__getitem__, columns))
+        file = TextFile(self.path, self.options)
+        for cells, faults, _ in file.split(self.header, self.header, self.labels, wanted):
+            yield to_table(columns, cells, faults)
 
     def explain(self, error: Exception) -> str:
-        return _explain(self.path, self.encoding, error)
+        return _explain(self.path, error)
 
-    def _parse_regular(self, piece: bytes) -> list[pa.ChunkedArray] | None:
-        if has_padded_quote(piece, self.delimiter):
+
+def open_delimited(path: Path, options: ReadOptions, hints: Hints) -> Table | None:
+    """None for a file with nothing in it."""
+    file = TextFile(path, options)
+
+    def header_of_file() -> Header | None:
+        first = next((line for line in file.top if line.filled), None)
+        if first is None:
             return None
-        names = list(map(str, range(self.width)))
-        # Arrow's threads may let go of their input late, and if that is Python's memory and the
-        # interpreter is exiting, the process aborts.
-        copy = pa.allocate_buffer(len(piece))
-        memoryview(copy).cast("B")[:] = piece
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(copy),
-                pyarrow.csv.ReadOptions(column_names=names),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.delimiter, newlines_in_values=b'"' in piece
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        return list(table.columns)
+        if "\0" not in "".join(first.cells):
+            header = find_header(file, shown(path), options.header_row, hints)
+            if options.encoding or "\ufffd" not in "".join(header.cells):
+                return header
+        raise undecoded(shown(path), options.encoding)
 
-    def _parse_irregular(self, piece: bytes) -> list[pa.Array]:
-        """Slower, but takes lines of spaces, stray trailing separators and very long records."""
-        needed = self.header.positions[-1] + 1
-        rows = []
-        for cells in split_cells(io.StringIO(piece.decode(), newline=""), self.delimiter):
-            if len(cells) >= needed and not "".join(cells[needed:]).strip():
-                rows.append(cells)
-            elif "".join(cells).strip():
-                raise ragged(self.path)
-        return [pa.array([row[i] for row in rows], pa.string()) for i in range(needed)]
+    if (header := privately(header_of_file, partial(_explain, path))) is None:
+        return None
+    partition = TextPartition(header.names, path, options, header.line, hints.labels)
+    return Table(header.names, (Storage(),) * len(header.names), [partition], header, options)
 
 
-def open_delimited(path: Path, options: ReadOptions, expected: Sequence[str]) -> Table:
-    lines = privately(
-        partial(_first_lines, path, options), partial(_explain, path, options.encoding)
+def undecoded(source: object, encoding: str | None) -> InputError:
+    return InputError(
+        f"{source} is not {encoding or 'UTF-8'} text: name its encoding with encoding= "
+        "(--encoding), such as cp1252, utf-16 or gb18030"
     )
-    delimiter = options.delimiter
-    if lines:
-        lines[0] = lines[0].removeprefix("\ufeff")
-        if "\0" in lines[0]:
-            raise InputError(_explain(path, options.encoding, UnicodeError()))
-        hint = re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE)
-        if hint and is_delimiter(hint[1]):
-            delimiter, lines[0] = delimiter or hint[1], "\n"
-    # Whatever stands above a given header is not parsed, so it may hold stray quotes.
-    for index in range(min((options.header_row or 1) - 1, len(lines))):
-        lines[index] = "\n"
-    delimiter = delimiter or _choose_delimiter(lines, path)
-    rows = _sample_rows(lines, delimiter)
-    header = find_header(rows, path, options.header_row, expected)
-    width = max(_usual_width(rows)[0], header.positions[-1] + 1)
-    partition = TextPartition(header.names, path, options.encoding, delimiter, header, width)
-    return Table(header.names, (Storage(),) * len(header.names), [partition])
 
 
-def _first_lines(path: Path, options: ReadOptions) -> list[str]:
-    lines: list[str] = []
-    size = 0
-    with open_text(path, options.encoding) as text:
-        while len(lines) < SAMPLE_ROWS + (options.header_row or 0) and size < PIECE_CHARACTERS:
-            if not (line := read_line(text, path)):
-                break
-            lines.append(line)
-            size += len(line)
-    return lines
+def _dialect(record: str, delimiter: str | None, line_end: str) -> Dialect:
+    """From this line alone. In ordinary text a space follows a comma or a semicolon."""
+    bare = _QUOTED.sub("", record)
+
+    def uses(mark: str) -> tuple[int, int]:
+        return bare.count(mark) - bare.count(f"{mark} "), bare.count(mark)
+
+    best = delimiter or max(_DELIMITERS, key=uses)
+    unspaced, count = uses(best)
+    return Dialect(best if count or delimiter else None, count > 0 == unspaced, line_end)
 
 
-def _sample_rows(lines: list[str], delimiter: str) -> list[Row]:
-    reader = split_cells(lines, delimiter)
-    rows, first_line = [], 1
-    for cells in reader:
-        if any(stripped := [cell.strip() for cell in cells]):
-            rows.append(Row(first_line, reader.line_num, stripped))
-        first_line = reader.line_num + 1
-    return rows
-
-
-def _usual_width(rows: list[Row]) -> tuple[int, int]:
-    """The commonest number of cells in a row, and how many rows have it."""
-    return Counter(len(row.cells) for row in rows).most_common(1)[0] if rows else (0, 0)
-
-
-def _choose_delimiter(lines: list[str], path: Path) -> str:
-    """The delimiter that splits the most rows alike."""
-
-    def rows_split_alike(delimiter: str) -> int:
-        if not any(delimiter in line for line in lines):
-            return 0
-        width, count = _usual_width(_sample_rows(lines, delimiter))
-        return count if width > 1 else 0
-
-    scores = {delimiter: rows_split_alike(delimiter) for delimiter in _DELIMITERS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] else "\t" if ".tsv" in path.name.lower() else ","
-
-
-def _explain(path: Path, encoding: str | None, error: Exception) -> str:
-    if isinstance(error, UnicodeError):
-        return (
-            f"{path} is not {encoding or 'UTF-8'} text: name its encoding with encoding= "
-            "(--encoding), such as cp1252, utf-16 or gb18030"
-        )
+def _explain(path: Path, error: Exception) -> str:
     return explain_file(path, error, f"a {path.suffix} file")

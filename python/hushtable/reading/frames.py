@@ -34,10 +34,6 @@ class _MemoryPartition(Partition):
     def explain(self, error: Exception) -> str:
         return _explain(error)
 
-    def positions(self, columns: list[str]) -> dict[str, int]:
-        position_of = {name: position for position, name in enumerate(self.names)}
-        return {name: position_of[name] for name in columns}
-
 
 class PandasPartition(_MemoryPartition):
     def read(self, columns: list[str]) -> Generator[pa.Table]:
@@ -56,7 +52,12 @@ class PandasPartition(_MemoryPartition):
 
     @staticmethod
     def _convert(name: str, series: "pd.Series[Any]", storage: Storage) -> pa.Array:
-        if storage.kind == "untyped":
+        if storage.kind == "untyped" and isinstance(series.dtype, pd.CategoricalDtype):
+            codes = series.cat.codes.to_numpy()
+            levels = text_column(series.cat.categories.to_numpy(dtype=object))
+            return pa.DictionaryArray.from_arrays(codes, levels, mask=codes < 0, safe=False)
+        # Python's strings can hold what Arrow's cannot.
+        if storage.kind == "untyped" or getattr(series.dtype, "storage", "") == "python":
             return text_column(series.to_numpy(dtype=object))
         if isinstance(series.dtype, pd.SparseDtype):
             series = pd.Series(np.asarray(series))
@@ -136,6 +137,9 @@ def _describe(frame: Any) -> Table:
 def _dtype_storage(name: str, dtype: Any) -> Storage:
     if isinstance(dtype, pd.CategoricalDtype):
         levels = _dtype_storage(name, dtype.categories.dtype)
+        if levels.kind not in ("date", "timestamp") and levels.form not in ("duration", "time"):
+            # pandas infers the levels' type from their values, so one level can change it.
+            return Storage(category=True)
         holder = "plain" if levels.holder == "arrow" else levels.holder
         return replace(levels, category=True, nullable=True, holder=holder)
     if isinstance(dtype, pd.SparseDtype):

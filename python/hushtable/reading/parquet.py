@@ -19,10 +19,12 @@ from hushtable.reading.table import (
     explain_file,
     privately,
 )
+from hushtable.sources import shown
 from hushtable.storage import Storage
 
 PARTITION_ROWS = 2_000_000
 _READ_BUFFER_BYTES = 1 << 18  # per column; without it a whole column chunk is loaded
+_DELTA_TEXT = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 _explain = partial(explain_file, expected="Parquet")
 
 
@@ -36,13 +38,18 @@ class ParquetPartition(Partition):
     def read(self, columns: list[str]) -> Generator[pa.Table]:
         stored = dict(zip(self.names, self.stored_names, strict=True))
         storage = dict(zip(self.names, self.storages, strict=True))
+        metadata = pq.read_metadata(self.path)
+        groups = [metadata.row_group(index) for index in self.row_groups]
+        chunks = (group.column(index) for group in groups for index in range(group.num_columns))
+        # Arrow cannot read these encodings as a dictionary.
+        delta = {c.path_in_schema for c in chunks if _DELTA_TEXT.intersection(c.encodings)}
         with pq.ParquetFile(
             self.path,
-            read_dictionary=[stored[name] for name in columns if storage[name].kind == "text"],
+            metadata=metadata,
+            read_dictionary=list({stored[n] for n in columns if storage[n].kind == "text"} - delta),
             buffer_size=_READ_BUFFER_BYTES,
             pre_buffer=False,
         ) as file:
-            groups = [file.metadata.row_group(index) for index in self.row_groups]
             widest = max(group.total_byte_size / max(group.num_rows, 1) for group in groups)
             step = batch_rows(max(widest, 8 * len(columns)))
             pending: list[pa.RecordBatch] = []
@@ -72,7 +79,7 @@ def open_parquet(path: Path) -> Table:
     fields = [field for field in schema if not re.fullmatch(r"__index_level_\d+__", field.name)]
     stored_names = tuple(field.name for field in fields)
     names = tuple(name.strip() for name in stored_names)
-    check_names(names, path)
+    check_names(names, shown(path))
     storages = tuple(map(field_storage, fields))
     partitions = []
     start = rows = 0

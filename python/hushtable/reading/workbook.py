@@ -2,49 +2,104 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from hushtable import _core
+from hushtable.arrays import Integers
 from hushtable.errors import InputError
 from hushtable.extras import require
-from hushtable.reading.columns import cell_text, text_column
-from hushtable.reading.header import SAMPLE_ROWS, Header, Row, find_header
+from hushtable.reading.columns import cell_text
+from hushtable.reading.header import (
+    MAX_TITLE_LINES,
+    Header,
+    Hints,
+    Verdict,
+    accept,
+    find_header,
+    find_line,
+)
+from hushtable.reading.lines import Line
 from hushtable.reading.options import ReadOptions
-from hushtable.reading.records import to_records
+from hushtable.reading.records import to_table
 from hushtable.reading.table import Partition, Table, explain_file, privately
+from hushtable.sources import shown
 from hushtable.storage import Storage
 
 _BATCH_CELLS = 1_000_000
-_MAX_NOTE_ROWS = 30
 _explain = partial(explain_file, expected="a workbook without a password")
+
+
+class Sheet:
+    def __init__(self, workbook: Any, name: str, header_row: int | None = None) -> None:
+        try:
+            self._sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        except TypeError:  # older releases lack the argument, and newer ones warn without it
+            self._sheet = workbook.get_sheet_by_name(name)
+        self._top_rows = (header_row or 0) + 4 * MAX_TITLE_LINES
+
+    def _rows(self) -> Iterator[list[str]]:
+        """From cell A1, wherever the filled cells begin."""
+        if not self._sheet.height:
+            return
+        rows, margin = self._sheet.iter_rows(), [""] * self._sheet.start[1]
+        for _ in range(self._sheet.end[0] + 1):
+            try:
+                cells = next(rows)
+            except (KeyboardInterrupt, MemoryError):
+                raise
+            except BaseException:  # a date or duration far out of range, which may be a panic
+                cells = []
+            yield margin + [cell_text(cell) or "" for cell in cells]
+
+    @cached_property
+    def top(self) -> list[Line]:
+        rows = enumerate(islice(self._rows(), self._top_rows), 1)
+        return [Line(number, number, tuple(map(str.strip, cells))) for number, cells in rows]
+
+    def split(
+        self, line: Line, header: Line, labels: Sequence[str], wanted: list[int]
+    ) -> Iterator[Any]:
+        """The records under `line`, with the names of `header`."""
+        rows, names = islice(self._rows(), line.end, None), Header(header, False).cells
+        while batch := list(islice(rows, _BATCH_CELLS // len(header.cells) + 1)):
+            yield _core.sheet_records(batch, names, labels, wanted)
+
+    def below(self, line: Line, header: Line, column: int) -> Iterator[tuple[Integers, pa.Array]]:
+        for columns, faults, widths in self.split(line, header, [], [column]):
+            yield widths, to_table([""], columns, faults).column(0).combine_chunks()
 
 
 @dataclass(frozen=True, eq=False)
 class SheetPartition(Partition):
     path: Path
     sheet: str
-    header: Header
+    header: Line
+    labels: Sequence[str]
 
     def read(self, columns: list[str]) -> Generator[pa.Table]:
+        wanted = list(map(self.positions(columns).__getitem__, columns))
         with _open_workbook(self.path) as workbook:
-            rows = islice(_rows(workbook, self.sheet), self.header.last_line, None)
-            while batch := list(islice(rows, _BATCH_CELLS // len(self.names))):
-                cells = [text_column(column) for column in zip(*batch, strict=True)]
-                yield to_records(cells, self.header, self.path)
+            sheet = Sheet(workbook, self.sheet)
+            for cells, faults, _ in sheet.split(self.header, self.header, self.labels, wanted):
+                yield to_table(columns, cells, faults)
 
     def explain(self, error: Exception) -> str:
         return _explain(self.path, error)
 
 
-def open_workbook(path: Path, options: ReadOptions, expected: Sequence[str]) -> Table:
-    sheet, rows = privately(partial(_sample, path, options), partial(_explain, path))
-    header = find_header(rows, path, options.header_row, expected)
-    partition = SheetPartition(header.names, path, sheet, header)
-    return Table(header.names, (Storage(),) * len(header.names), [partition])
+def open_workbook(path: Path, options: ReadOptions, hints: Hints) -> Table | None:
+    """None for a workbook with nothing in it."""
+    found = privately(partial(_find_table, path, options, hints), partial(_explain, path))
+    if found is None:
+        return None
+    sheet, header = found
+    partition = SheetPartition(header.names, path, sheet, header.line, hints.labels)
+    return Table(header.names, (Storage(),) * len(header.names), [partition], header, options)
 
 
 def _open_workbook(path: Path) -> Any:
@@ -52,34 +107,32 @@ def _open_workbook(path: Path) -> Any:
     return calamine.CalamineWorkbook.from_path(path)
 
 
-def _rows(workbook: Any, name: str) -> Iterator[list[object]]:
-    """A sheet's rows, from row 1."""
-    try:
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-    except TypeError:  # older releases lack the argument, and newer ones warn without it
-        sheet = workbook.get_sheet_by_name(name)
-    return iter(sheet.iter_rows() if sheet.height else ())
-
-
-def _sample(path: Path, options: ReadOptions) -> tuple[str, list[Row]]:
+def _find_table(path: Path, options: ReadOptions, hints: Hints) -> tuple[str, Header] | None:
     with _open_workbook(path) as workbook:
-        samples = {}
-        for name in _candidate_sheets(workbook, options.sheet, path):
-            first_rows = islice(_rows(workbook, name), SAMPLE_ROWS + (options.header_row or 0))
-            rows = [
-                Row(number, number, [(cell_text(cell) or "").strip() for cell in cells])
-                for number, cells in enumerate(first_rows, 1)
-            ]
-            if rows := [row for row in rows if any(row.cells)]:
-                samples[name] = rows
-    tables = [name for name, rows in samples.items() if not _is_notes(rows)] or list(samples)
-    if len(tables) > 1:
-        raise InputError(f"{path} has several tables: choose one of {tables} with sheet= (--sheet)")
-    return (tables[0], samples[tables[0]]) if tables else ("", [])
-
-
-def _is_notes(rows: list[Row]) -> bool:
-    return len(rows) <= _MAX_NOTE_ROWS and all(sum(map(bool, row.cells)) == 1 for row in rows)
+        names = _candidate_sheets(workbook, options.sheet, path)
+        sheets = {name: Sheet(workbook, name, options.header_row) for name in names}
+    sheets = {name: own for name, own in sheets.items() if any(line.filled for line in own.top)}
+    if not sheets:
+        return None
+    if len(sheets) == 1:
+        ((name, sheet),) = sheets.items()
+        return name, find_header(sheet, shown(path), options.header_row, hints)
+    # Notes are a single column. A header of one cell beside a wider table is passed over too.
+    lines = {name: find_line(sheet, hints) for name, sheet in sheets.items()}
+    tables = [
+        name
+        for name, (line, verdict) in lines.items()
+        if len(line.filled) > 1 or verdict is Verdict.SUSPECT
+    ]
+    if len(tables) != 1:
+        raise InputError(
+            f"{shown(path)} has several tables: choose one of {tables or list(sheets)} with "
+            "sheet= (--sheet)"
+        )
+    (name,) = tables
+    if options.header_row is None:
+        return name, accept(*lines[name], shown(path), hints)
+    return name, find_header(sheets[name], shown(path), options.header_row, hints)
 
 
 def _candidate_sheets(workbook: Any, sheet: str | int | None, path: Path) -> list[str]:

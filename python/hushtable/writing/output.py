@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hushtable.errors import OutputError
-from hushtable.paths import PathLike, expanded, resolve
+from hushtable.paths import PathLike, resolve
+from hushtable.sources import is_among, sources_of, would_read
 from hushtable.writing import parquet, workbook
 from hushtable.writing.atomic import atomic_path, cannot_write, protect_ledger
 from hushtable.writing.delimited import COMPRESSORS, for_terminal, write_delimited
@@ -26,9 +27,14 @@ def check_output(path: PathLike, inputs: Sequence[PathLike] = (), table: bool = 
         raise OutputError("only a table can go to standard output: name a file")
     final = resolve(path)
     try:
-        present = filter(os.path.exists, map(expanded, inputs))
-        if final.exists() and any(map(final.samefile, present)):
+        sources = sources_of(list(inputs))
+        if any(is_among(source, final) for source in sources):
             raise OutputError(f"{path} is also an input, which would be lost: choose another name")
+        if table and any(would_read(source, final) for source in sources):
+            raise OutputError(
+                f"{path} lies among the input files, so the next fit would take its rows for real "
+                "ones: write it elsewhere"
+            )
         protect_ledger(path)
         if not _names_folder(path):
             if table and _format(path)[0] == ".xlsx":

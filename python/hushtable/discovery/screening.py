@@ -1,0 +1,150 @@
+"""The first step of a fit: the noisy counts that can refuse an input, for a small charge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hushtable.arrays import Floats
+from hushtable.curator import Curator
+from hushtable.discovery.labels import look_for_labels
+from hushtable.discovery.spelling import elect_convention, may_be_doubtful, share_conventions
+from hushtable.discovery.survey import Draft, Survey
+from hushtable.discovery.types import FIRST_VOTE_PRICE, elect, has_a_vote, vote
+from hushtable.encoding.ballots import Forms
+from hushtable.encoding.cells import Form
+from hushtable.errors import InputError
+from hushtable.measurement import Spread, Total
+from hushtable.reading import Table
+from hushtable.reading.delimited import undecoded
+from hushtable.reading.faults import Fault
+from hushtable.reading.header import no_header
+from hushtable.schema import Categorical, Datetime, Identifier
+from hushtable.schema.columns import Numeric
+
+_FAULT_SHARE = 0.003
+_NOTE_Z, _REFUSAL_Z = 4.5, 5.5
+_NAMESAKE_Z = 2.5
+# A price that takes all that a survey has to give.
+_ANY_PRICE = 1e3
+# The share of rows past which a fault is the file's, and not some lines'.
+_TOO_MANY = {Fault.UNDECODED: 0.01, Fault.LONG: 0.2, Fault.UNSPLIT: 0.5, Fault.HEADER: 0.1}
+_NOTES = {
+    Fault.SHORT: "have fewer cells than the header: the rest are missing",
+    Fault.UNSPLIT: "have a single cell: check delimiter=",
+    Fault.STRAY_QUOTE: "have a quote that never closes: it is read as text",
+    Fault.UNDECODED: "have bytes that do not decode: check encoding=",
+    Fault.TOTAL: "look like totals, and were dropped: if the word is a label, declare it",
+    Fault.LONG: "have too many cells, and were dropped: quote cells, or check delimiter=",
+    Fault.UNLISTED_KEY: "have a key that is not in the public table, and were dropped",
+    Fault.ORPHAN: "have an empty key or one that matches no row, and were dropped",
+}
+
+
+@dataclass(eq=False)
+class Screened:
+    """One private table. A draft's index is its column in `one_each`."""
+
+    table: Table
+    name: str  # among linked tables
+    drafts: list[Draft]
+    one_each: Curator  # has at most one row of each person
+    total: Total | None = None  # of those rows
+
+    @property
+    def title(self) -> str:
+        return f"table {self.name!r}" if self.name else "the table"
+
+
+def may_refuse(table: Table, drafts: Sequence[Draft]) -> bool:
+    return table.header is not None or any(map(has_a_vote, drafts))
+
+
+def screen(curator: Curator, tables: Sequence[Screened], may_drop_rows: bool) -> list[str]:
+    """Refuse what noisy counts show to be misread, and hold the first vote. Returns notes."""
+    notes: list[str] = []
+    has_namesakes = [False] * len(tables)
+    if may_drop_rows or any(own.table.header for own in tables):
+        faults, spread = curator.faults(len(tables), curator.budget * _FAULT_SHARE)
+        for index, (own, counts) in enumerate(zip(tables, faults, strict=True)):
+            notes += _judge_faults(own, counts, spread)
+            has_namesakes[index] = counts[Fault.NAMESAKE] > spread.bar(_NAMESAKE_Z)
+    voting = [
+        pair
+        for pair in zip(tables, has_namesakes, strict=True)
+        if may_refuse(pair[0].table, pair[0].drafts)
+    ]
+    for index, (own, is_suspect) in enumerate(voting):
+        _hold_first_vote(own, curator.remaining / (len(voting) - index), len(tables), is_suspect)
+    return notes
+
+
+def _judge_faults(screened: Screened, counts: Floats, spread: Spread) -> list[str]:
+    table, source = screened.table, ", ".join(map(str, screened.table.sources[:1]))
+    shares = counts / max(counts[counts > spread.bar(2)].sum(), 1)
+    for fault, most in _TOO_MANY.items() if table.header else ():
+        if counts[fault] < spread.bar(_REFUSAL_Z) or shares[fault] < most:
+            continue
+        if fault in (Fault.LONG, Fault.UNSPLIT):
+            raise InputError(
+                f"many lines of {source} have more or fewer cells than its header: remove any "
+                "title, quote cells that hold the delimiter, or set delimiter= (--delimiter)"
+            )
+        if fault == Fault.HEADER and table.header and not table.header.is_vouched:
+            raise no_header(source, "many records equal its first line")
+        # A named encoding may be right, and the text itself damaged long ago.
+        if fault == Fault.UNDECODED and table.options.encoding is None:
+            raise undecoded(source, None)
+    return [
+        f"Rows of {screened.title} {problem}."
+        if fault == Fault.ORPHAN  # a missing parent counts once, so this is no share of rows
+        else f"About {max(shares[fault], 0.001):.1%} of the rows of {screened.title} {problem}."
+        for fault, problem in _NOTES.items()
+        if counts[fault] > spread.bar(_NOTE_Z)
+    ]
+
+
+def _hold_first_vote(screened: Screened, most: float, tables: int, has_namesakes: bool) -> None:
+    curator, drafts, header = screened.one_each, screened.drafts, screened.table.header
+    if not (voters := list(filter(has_a_vote, drafts))):
+        return
+    columns = sum(not isinstance(draft.column, Identifier) for draft in drafts)
+    survey = Survey(curator, curator.budget / tables, columns, most=most)
+    vote(survey, voters, FIRST_VOTE_PRICE)
+    screened.total = survey.total
+    if has_namesakes and header and not header.is_vouched:
+        _look_for_names(survey, screened, voters)
+    dialect = header.line.dialect if header else None
+    has_semicolons = dialect is not None and dialect.delimiter == ";"
+    share_conventions(voters, has_semicolons)
+    vote(survey, [draft for draft in voters if may_be_doubtful(survey, draft)], _ANY_PRICE)
+    share_conventions(voters, has_semicolons)
+    for draft in voters:
+        assert draft.votes is not None
+        column = draft.public_column or elect(draft)
+        if draft.is_unnamed and not Forms.totals(draft.votes)[Form.BLANK + 1 :].any():
+            draft.column, draft.tally = Identifier(), None
+            continue
+        draft.is_unnamed = False
+        if isinstance(column, Numeric) and not draft.is_key:
+            elect_convention(survey, draft, isinstance(column, Datetime))
+
+
+def _look_for_names(survey: Survey, screened: Screened, voters: list[Draft]) -> None:
+    """An early look at the labels, so that a file with no header is refused for a small charge."""
+    labelled = [d for d in voters if d.column is None and isinstance(elect(d), Categorical)]
+    if survey.curator.is_pure:
+        return  # such a column is refused anyway, for want of declared labels
+    sigma = look_for_labels(survey, labelled, _ANY_PRICE)
+    # A look that only one dominant label could pass says nothing about most columns.
+    if survey.total.rows > 20 * sigma:
+        check_released_names(screened)
+    for draft in labelled:
+        draft.labels = {}
+
+
+def check_released_names(screened: Screened) -> None:
+    """Refuse a header whose names are among their own columns' labels. One such column is usual."""
+    table, labelled = screened.table, [draft for draft in screened.drafts if draft.labels]
+    source = ", ".join(map(str, table.sources[:1]))
+    namesakes = sum(draft.name.lower() in map(str.lower, draft.labels) for draft in labelled)
+    if table.header and not table.header.is_vouched and 2 * namesakes > len(labelled):
+        raise no_header(source, "its names are common values of their own columns")

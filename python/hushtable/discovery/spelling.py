@@ -1,0 +1,147 @@
+"""How a column's numbers or dates are written: the decimal mark, the order and the century."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import cast
+
+import numpy as np
+from msgspec.structs import replace
+
+from hushtable.arrays import Booleans
+from hushtable.discovery.survey import Draft, Survey
+from hushtable.discovery.types import noise_on_votes
+from hushtable.encoding.ballots import Forms, Histogram
+from hushtable.encoding.cells import Form, Spelling
+from hushtable.encoding.scale import Convention, Scale
+from hushtable.errors import InputError
+from hushtable.schema import Datetime
+from hushtable.schema.columns import moment
+
+_CENTURY_PRICE = 0.05
+# Noise alone passes this in about one table in a million.
+_DOUBT_Z = 5.5
+_HINT_Z = 2.5
+# Dates to come are looked for in this many spans of this many years.
+_FUTURE_SPANS, _SPAN_YEARS = 7, 5
+
+
+class Doubt(InputError):
+    """Noisy counts show cells that can be read in two ways."""
+
+
+def _are_spelled(is_date: bool) -> Booleans:
+    """Which classes of `Forms` are read differently under different conventions."""
+    forms, spellings = Forms.pairs.T
+    return np.asarray((forms == (Form.DATE if is_date else Form.DECIMAL)) & (spellings % 8 > 0))
+
+
+def _allowed(draft: Draft, is_date: bool) -> set[int] | None:
+    """The conventions that can read all of a column's common spellings. None if it has none."""
+    if draft.votes is None:
+        return None
+    spellings = Forms.pairs[_are_spelled(is_date) & (draft.votes > 0), 1]
+    if not len(spellings):
+        return None
+    return {own for own in range(3) if (spellings & (1 << own)).all()}
+
+
+def share_conventions(drafts: Sequence[Draft], has_semicolons: bool) -> None:
+    """A column that shows its convention speaks for those of its table that do not."""
+    numbers, dates = (
+        frozenset(
+            min(own) for draft in drafts if (own := _allowed(draft, is_date)) and len(own) == 1
+        )
+        for is_date in (False, True)
+    )
+    for draft in drafts:
+        # Semicolons are how a file makes room for decimal commas.
+        draft.usual = numbers or frozenset({0, 1} if has_semicolons else ()), dates
+
+
+def may_be_doubtful(survey: Survey, draft: Draft) -> bool:
+    """Whether a closer look could show, or settle, cells that can be read in two ways."""
+    assert draft.tally is not None and draft.votes is not None
+    is_hinted = draft.tally.counts > noise_on_votes(survey, draft).bar(_HINT_Z)
+    for is_date in (False, True):
+        own = _are_spelled(is_date)
+        if draft.conventions[is_date] is None and (
+            _convention(survey, draft, is_date) is None
+            or (own & is_hinted & (draft.votes == 0)).any()
+        ):
+            return True
+    return False
+
+
+def elect_convention(survey: Survey, draft: Draft, is_date: bool) -> Convention:
+    if (convention := _convention(survey, draft, is_date)) is not None:
+        return cast(Convention, convention)
+    assert draft.votes is not None
+    if draft.votes[_are_spelled(is_date)].max() < noise_on_votes(survey, draft).bar(_DOUBT_Z):
+        return 0
+    if not is_date:
+        doubt = "a point or a comma marks decimals: pass decimal=',' or '.' (--decimal)"
+    else:
+        other = "year" if _allowed(draft, is_date) == {1, 2} else "month"
+        doubt = (
+            f"the day or the {other} comes first: pass day_first=True or False "
+            f"(--day-first, --{other}-first)"
+        )
+    raise Doubt(f"in column {draft.name!r} it is unclear whether {doubt}")
+
+
+def _convention(survey: Survey, draft: Draft, is_date: bool) -> int | None:
+    allowed, usual = _allowed(draft, is_date), draft.usual[is_date]
+    if (is_second := draft.conventions[is_date]) is not None:
+        is_year_first = is_date and allowed is not None and allowed - {1} == {2}
+        return 1 if is_second else 2 if is_year_first else 0
+    if allowed is None:
+        return min(usual, default=0)
+    for candidates in (allowed, allowed & usual):
+        if len(candidates) == 1:
+            return min(candidates)
+    assert draft.votes is not None
+    likely = Forms.totals(draft.votes, Spelling.LIKELY_FIRST)[Form.DECIMAL]
+    if is_date or usual or likely < draft.votes[_are_spelled(is_date)].sum():
+        return None
+    # 980 beside 1.250 is in thousands. Were it not, a tenth would be as short as 1.25.
+    has_integers = Forms.totals(draft.votes)[Form.INTEGER] > 0
+    return None if has_integers and likely / 10 > 6 * noise_on_votes(survey, draft).sigma else 0
+
+
+def find_centuries(survey: Survey, scales: Mapping[Draft, Scale]) -> dict[Draft, Scale]:
+    """The scales of written dates, with the last year that two digits can stand for.
+
+    Declared bounds settle it. Otherwise dates lie in the past, unless noisy counts show that they
+    run on from the present, or lie just ahead, and then stop.
+    """
+    this_year = date.today().year
+    written = {d: scale for d, scale in scales.items() if scale.is_date and d.is_written}
+    last_years = dict.fromkeys(written, this_year + 1)
+    ends = this_year + _SPAN_YEARS * np.arange(-1, _FUTURE_SPANS + 1)
+    edges = (ends + 1 - 1970).astype("datetime64[Y]").astype("datetime64[s]").astype(float)
+    ballots = {
+        draft: Histogram(replace(scale, last_year=int(ends[-1])), edges, (-np.inf, np.inf))
+        for draft, scale in written.items()
+        if draft.votes is not None and Forms.totals(draft.votes, Spelling.SHORT_YEAR).any()
+    }
+    for draft, counts, spread in survey.ask(ballots, _CENTURY_PRICE, "types"):
+        is_used = counts[:-1] > spread.bar(3)
+        is_just_ahead = is_used[1] and not is_used[3:].any()
+        if not is_used[-1] and (is_used[0] or is_just_ahead):
+            last_years[draft] = int(ends[np.argmin(is_used[1:]) + 2])
+    return {
+        draft: replace(scale, last_year=_within_bounds(last_years[draft], draft))
+        for draft, scale in written.items()
+    }
+
+
+def _within_bounds(last_year: int, draft: Draft) -> int:
+    """The nearest century that holds the declared years. Any room to spare lies on both sides."""
+    assert isinstance(draft.column, Datetime)
+    bounds = draft.column.low, draft.column.high
+    low, high = (None if bound is None else moment(bound).year for bound in bounds)
+    if low is not None and high is not None and high - low < 100:
+        last_year = high + (99 - high + low) // 2
+    else:
+        last_year = min(max(last_year, (low or 0) + 99), high or last_year + 100)
+    return min(max(last_year, 100), 9_999)
