@@ -1,6 +1,7 @@
 """What a statistic reads, when it pays, and how far one person can move its inputs."""
 
 import math
+import warnings
 from fractions import Fraction
 from functools import partial
 
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 import hushtable as ht
 from hushtable import mechanisms as m
+from hushtable.mechanisms.candidates import crowding
 from hushtable.mechanisms.numeric import rank_scores
 from hushtable.noise import Noise
 
@@ -23,6 +25,7 @@ STATISTICS = {
     "mean": partial(m.mean, bounds=(-3, 9.7)),
     "mean, found bounds": m.mean,
     "quantile": partial(m.quantile, q=0.3, bounds=(-3, 9.7)),
+    "quantile, loose bounds": partial(m.quantile, q=0.3, bounds=(-1e300, 1e300)),
     "quantile, found bounds": partial(m.quantile, q=0.9),
     "bins": partial(m.histogram, bins=[0, 3, 9]),
     "bins, found bounds": partial(m.histogram, bins=4),
@@ -67,7 +70,15 @@ def test_one_more_person_costs_no_more_than_the_charge(monkeypatch, name, groupi
             return calls, STATISTICS[name](values, epsilon=3, **groups)
 
     first, result = run(VALUES, KEYS)
-    for value, key in [(2, "a"), (9, "zz"), (math.inf, "b"), ("abc", "a"), (None, None)]:
+    for value, key in [
+        (2, "a"),
+        (9, "zz"),
+        (math.inf, "b"),
+        ("abc", "a"),
+        ("1,5", "b"),
+        (9.4321, "a"),
+        (None, None),
+    ]:
         second, replayed = run([*VALUES, value], [*KEYS, key], first)
         assert repr(replayed) == repr(result)
         spent = 0
@@ -94,6 +105,36 @@ def test_one_row_moves_a_rank_score_by_its_sensitivity_at_most(counts, cell, sha
     after = rank_scores(np.array(counts), share, shift)
     assert np.abs(after - before).max() <= max(share, 1 - share) * share.denominator
     assert before.max() == 0
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.floats(0, 8), max_size=9), st.floats(0, 8))
+def test_one_row_crowds_one_cell_at_most(values, added):
+    points = np.arange(9.0)
+    before, after = (crowding(np.array(v), points, points[::2]) for v in (values, [*values, added]))
+    assert np.abs(after - before).sum() == (added not in points)
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "quantile, loose bounds", "bins"])
+@pytest.mark.parametrize("cell", [1e9 / 7, "1e9", "1,5", "1,234", "abc"])
+def test_warnings_follow_from_noisy_counts_alone(monkeypatch, name, cell):
+    def run(values, earlier=None):
+        with monkeypatch.context() as patch, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            calls = tape(patch, earlier)
+            STATISTICS[name](values, epsilon=3)
+        assert sum(epsilon for *_, epsilon, _ in calls) <= 3
+        return calls, [str(warning.message) for warning in caught]
+
+    clean, spoiled = run(VALUES), run(VALUES + [cell] * 300)
+    assert run(VALUES + [cell] * 300, clean[0])[1] == clean[1] == []
+    assert run(VALUES + [cell] * 299, spoiled[0])[1] == spoiled[1]
+
+
+def test_a_numeric_dtype_pays_for_no_check_of_its_text(monkeypatch):
+    calls = tape(monkeypatch, None)
+    m.histogram(np.array(VALUES), 1, bins=[0, 3, 9])
+    assert [float(epsilon) for *_, epsilon, _ in calls] == [pytest.approx(1)]
 
 
 class Tripwire(float):
@@ -146,6 +187,8 @@ def test_no_value_is_read_until_the_charge_is_accepted(call):
         (partial(m.sum, [1], 1, bounds=(0, math.inf)), "low < high"),
         (partial(m.mean, pd.DataFrame({"x": [1]}), 1), "one column"),
         (partial(m.mean, pd.to_datetime(["2020-01-01"]), 1), "convert dates"),
+        (partial(m.mean, [1], 1, decimal=";"), "decimal must"),
+        (partial(m.count, [1], 1, decimal=","), "where numbers are read"),
         (partial(m.quantile, [1], 50, 1), "q must"),
         (partial(m.histogram, [1], 1, delta=0), "declare labels="),
         (partial(m.histogram, [1], 1, bins=[2, 1]), "rising order"),

@@ -13,7 +13,8 @@ from hushtable.noise import Noise
 
 Bounds = tuple[float, float]
 
-_POWERS = 2.0 ** np.arange(-64, 65)
+# Extreme magnitudes share bins, since each bin raises the threshold.
+_POWERS = 2.0 ** np.r_[-996:-64:8, -64:65, 68:997:8]
 # Bin i is from edge i to edge i + 1. Zero has a bin of its own, between the two zeros.
 _EDGES = np.concatenate([-_POWERS[::-1], [0, 0], _POWERS])
 _ZERO_BIN = len(_POWERS)

@@ -4,15 +4,19 @@ import math
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from decimal import Decimal
+from enum import IntEnum
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from hushtable.arrays import Integers
+from hushtable.encoding.cells import Cells, Form, Spelling
 from hushtable.errors import OptionError
+from hushtable.reading.columns import text_column
 
 Floats = NDArray[np.float64]
 Column: TypeAlias = "pd.Series[Any]"
@@ -21,6 +25,17 @@ Typed: TypeAlias = "NDArray[Any] | pd.Series[Any] | pd.DataFrame"
 Label = tuple[int, bool | int | float | str | None]
 _MISSING: Label = (3, None)
 _INT64 = np.iinfo(np.int64)
+
+
+class Reading(IntEnum):
+    """How a cell fared when it was read as a number."""
+
+    MISSING = 0
+    PLAIN = 1
+    CONFIRMING = 2  # a number under the chosen decimal mark only
+    AMBIGUOUS = 3  # as `1,234`
+    CONTRARY = 4  # a number under the other mark only
+    UNREAD = 5
 
 
 def as_column(values: object, name: str) -> Column:
@@ -61,6 +76,10 @@ def check_numeric(values: Typed) -> None:
         raise OptionError("values must be real numbers; convert dates and durations to numbers")
 
 
+def holds_numbers(values: Typed) -> bool:
+    return _kinds(values) <= set("biuf")
+
+
 def holds_integers(values: Typed) -> bool:
     return _kinds(values) <= set("biu")
 
@@ -82,13 +101,46 @@ def read_floats(values: Typed) -> Floats:
     """Flat float64, with NaN for whatever is not a number."""
     if isinstance(values, pd.DataFrame):
         return np.array([read_floats(column) for _, column in values.items()], float).T.ravel()
+    if not holds_numbers(values):
+        return read_written(values, 0)[0]
     with np.errstate(all="ignore"):
-        if values.dtype.kind not in "biuf":
-            cells = values.astype(object)
-            return np.fromiter(map(_number, np.asarray(cells).flat), float)
         if isinstance(values, pd.Series):
             return values.to_numpy(float, na_value=np.nan)
         return np.asarray(values, float).reshape(-1)
+
+
+def read_written(values: "NDArray[Any] | Column", convention: int) -> tuple[Floats, Integers]:
+    """Cells that may be text as numbers, read as a fit reads them, and each one's `Reading`."""
+    cells = np.asarray(values.astype(object)).ravel()
+    is_text = np.fromiter((isinstance(cell, str) for cell in cells), bool, len(cells))
+    numbers, readings = np.empty(len(cells)), np.empty(len(cells), np.int64)
+    numbers[is_text], readings[is_text] = _read_text(text_column(cells[is_text]), convention)
+    # A true number has no decimal mark to misread.
+    others = cells[~is_text]
+    with np.errstate(all="ignore"):
+        numbers[~is_text] = np.fromiter(map(_number, others), float, len(others))
+    readings[~is_text] = Reading.PLAIN
+    lost = ~is_text & np.isnan(numbers)
+    readings[lost] = [Reading.MISSING if _is_missing(c) else Reading.UNREAD for c in cells[lost]]
+    return numbers, readings
+
+
+def _read_text(text: pa.Array, convention: int) -> tuple[Floats, Integers]:
+    cells = Cells(text)
+    numbers, forms, spellings = cells.numbers(False, convention), *cells.parsed[:2]
+    is_lost, is_other = np.isnan(numbers), ~np.isnan(cells.numbers(False, 1 - convention))
+    cases = {
+        Reading.MISSING: forms <= Form.NOT_AVAILABLE,
+        Reading.CONTRARY: is_lost & is_other,
+        Reading.UNREAD: is_lost,
+        Reading.CONFIRMING: ~is_other,
+        Reading.AMBIGUOUS: spellings == Spelling.AMBIGUOUS,
+    }
+    return numbers, np.select(list(cases.values()), list(cases), Reading.PLAIN)
+
+
+def _is_missing(cell: Any) -> bool:
+    return isinstance(cell, Real | Decimal) or pd.isna(cell) is True
 
 
 def read_labels(column: Column) -> tuple[Integers, list[Label]]:
@@ -146,11 +198,11 @@ def _kinds(values: Typed) -> set[str]:
 
 
 def _number(cell: object) -> float:
-    if not isinstance(cell, Real | Decimal | str | np.bool_):
+    if not isinstance(cell, Real | Decimal | np.bool_):
         return math.nan
     try:
         return float(cell)
     except OverflowError:
-        return -math.inf if cell < 0 else math.inf  # type: ignore[operator]
+        return -math.inf if cell < 0 else math.inf
     except (ValueError, TypeError):
         return math.nan

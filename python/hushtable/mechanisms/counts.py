@@ -12,7 +12,7 @@ from hushtable.accounting.checks import is_finite, whole
 from hushtable.arrays import Integers
 from hushtable.errors import LimitError, OptionError
 from hushtable.mechanisms.bounds import check_bounds
-from hushtable.mechanisms.cells import Column, Floats, read_floats
+from hushtable.mechanisms.cells import Column, Floats
 from hushtable.mechanisms.labels import Labels
 from hushtable.mechanisms.query import Estimate, Options, Query, radius
 
@@ -26,6 +26,7 @@ def count(rows: Any, epsilon: float, **options: Unpack[Options]) -> Estimate | p
 
     by: a column to group by; the result is then a table with one row for each group.
     keys: the groups to report. Left out, they are found in the data, which uses `delta`.
+    decimal: the decimal mark, where text is read as numbers: "." by default, or ",".
     delta: 1e-9 by default, and charged only if keys or labels have to be found.
     confidence: the least chance that an interval holds the true value; 0.95 by default.
     accountant, label: what to charge, and what to call the entry.
@@ -153,7 +154,7 @@ def _count_bins(
         _check_size(whole("bins", bins))
         edges = None if bounds is None else _equal_bins(check_bounds(bounds), bins)
     query = Query("histogram", values, epsilon, "numbers", **options)
-    numbers = read_floats(query.column)
+    numbers = query.numbers()
     if edges is None:
         found = query.bound(numbers, None)
         edges = _equal_bins(found, bins) if found else np.array([-np.inf, np.inf])

@@ -13,14 +13,16 @@ import pandas as pd
 from hushtable.accounting.checks import probability
 from hushtable.arrays import Integers
 from hushtable.mechanisms.bounds import Bounds, check_bounds
-from hushtable.mechanisms.cells import Floats, read_floats
+from hushtable.mechanisms.candidates import find_candidates
+from hushtable.mechanisms.cells import Floats
 from hushtable.mechanisms.grid import Grid
 from hushtable.mechanisms.query import Estimate, Options, Query, radius
 from hushtable.mechanisms.release import MAX_SCALE
 
 # A row is at most 2**30 steps, so 2**32 rows add up without overflow.
 _SUM_BITS = 30
-_QUANTILE_BITS = 16
+# Of a quantile's selections. The two ends of its interval share the rest.
+_VALUE_SHARE = Fraction(3, 8)
 
 
 def sum(
@@ -29,7 +31,7 @@ def sum(
     """The sum of the values, each clamped to `bounds`. See `count` for the options.
 
     Missing values are skipped. Bounds that are left out are found in the data, and the interval
-    does not cover what clamping to them removes.
+    does not cover what clamping removes. A noisy count of the clamped rows may give a warning.
     """
     return _estimate("sum", _sums, values, epsilon, bounds, options)
 
@@ -73,7 +75,7 @@ def _estimate(
 ) -> Estimate | pd.DataFrame:
     declared = None if bounds is None else check_bounds(bounds)
     query = Query(name, values, epsilon, "numbers", **options)
-    numbers = read_floats(query.column)
+    numbers = query.numbers()
     groups, group_count = query.groups()
     kept = (groups >= 0) & ~np.isnan(numbers)
     numbers = numbers[kept]
@@ -83,73 +85,76 @@ def _estimate(
     if statistic is _sums and declared is None:
         # Reaching to zero adds nothing to a sum's sensitivity, and spares the small values.
         query.bounds = bounds = (min(bounds[0], 0.0), max(bounds[1], 0.0))
+    if statistic in (_sums, _means):
+        query.check_clamping(numbers, bounds)
     rows = _Rows(numbers.clip(*bounds), groups[kept], group_count, bounds)
     return query.result(*statistic(query, rows))
 
 
-def _noisy_sums(
-    query: Query, rows: _Rows, centre: float, epsilon: Fraction, miss_chance: float
-) -> tuple[Grid, Floats]:
-    """Sums of the distances from `centre`, in grid steps."""
-    ends = np.subtract(rows.bounds, centre)
-    bits = min(_SUM_BITS, int(MAX_SCALE * epsilon).bit_length() - 1)
-    grid = Grid.dividing(np.abs(ends).max(), bits)
-    # Subtracting and rounding keep order, so no row is further out than the rounded bounds.
-    sensitivity = int(np.abs(grid.steps(ends)).max())
-    exact = np.zeros(rows.group_count, np.int64)
-    np.add.at(exact, rows.groups, grid.steps(rows.values - centre))
-    return grid, _with_interval(query, exact, sensitivity, epsilon, miss_chance)
+def _grid(query: Query, length: float) -> Grid:
+    return Grid.dividing(length, min(_SUM_BITS, int(MAX_SCALE * query.unspent).bit_length() - 1))
 
 
-def _with_interval(
-    query: Query, exact: Integers, sensitivity: int, epsilon: Fraction, miss_chance: float
-) -> Floats:
-    reach = float(radius(sensitivity / epsilon, miss_chance))
-    return np.add.outer([0, -reach, reach], query.noise.laplace(exact, sensitivity, epsilon))
+def _totals(rows: _Rows, steps: Integers) -> Integers:
+    totals = np.zeros(rows.group_count, np.int64)
+    np.add.at(totals, rows.groups, steps)
+    return totals
+
+
+def _with_interval(query: Query, exact: Integers, sensitivity: int, miss_chance: float) -> Floats:
+    reach = float(radius(sensitivity / query.unspent, miss_chance))
+    return np.add.outer([0, -reach, reach], query.noise.laplace(exact, sensitivity, query.unspent))
 
 
 def _sums(query: Query, rows: _Rows) -> Floats:
-    grid, sums = _noisy_sums(query, rows, 0, query.unspent, query.miss_chance)
-    return grid.values(sums)
+    grid = _grid(query, np.abs(rows.bounds).max())
+    # Rounding keeps order, so no row is further out than the rounded bounds.
+    sensitivity = int(np.abs(grid.steps(rows.bounds)).max())
+    exact = _totals(rows, grid.steps(rows.values))
+    return grid.values(_with_interval(query, exact, sensitivity, query.miss_chance))
 
 
 def _means(query: Query, rows: _Rows) -> Floats:
-    # Measuring from the middle makes the sensitivity half the width, however far from 0 it is.
-    centre = (rows.bounds[0] + rows.bounds[1]) / 2
-    epsilon, miss_chance = query.unspent / 2, query.miss_chance / 2
-    grid, sums = _noisy_sums(query, rows, centre, epsilon, miss_chance)
-    exact = np.bincount(rows.groups, minlength=rows.group_count).astype(np.int64)
-    counts = _with_interval(query, exact, 1, epsilon, miss_chance).clip(1)
+    """From the rows' total distances to each bound, which give the count as well as the sum."""
+    low, high = rows.bounds
+    grid = _grid(query, high - low)
+    # Subtracting and rounding keep order, so a row's two distances are from 0 to the width. They
+    # add up to it, so it is the L1 sensitivity, however far from 0 the bounds are.
+    width, steps = int(grid.steps(high - low)), grid.steps(rows.values - low)
+    exact = np.concatenate([_totals(rows, steps), _totals(rows, width - steps)])
+    noisy = _with_interval(query, exact, width, query.miss_chance / 2).clip(0)
+    from_low, to_high = np.split(noisy, 2, axis=1)
+    # The mean is least where the first distance is least and the second is most.
+    both = from_low + to_high[[0, 2, 1]]
+    unknown = np.repeat([[0.5], [0], [1]], rows.group_count, axis=1)
+    shares = np.divide(from_low, both, out=unknown, where=both > 0)
     # Half a step on each side covers the rounding of the rows.
-    low, high = (sums[1] / counts).min(axis=0) - 0.5, (sums[2] / counts).max(axis=0) + 0.5
-    return grid.values([sums[0] / counts[0], low, high], centre).clip(*rows.bounds)
+    return grid.values(shares * width + [[0], [-0.5], [0.5]], low).clip(low, high)
 
 
 def _quantiles(share: Fraction, query: Query, rows: _Rows) -> Floats:
     """Three selections for each group: at the wanted rank, and safely below and above it."""
-    low, high = rows.bounds
-    grid = Grid.dividing(high - low, _QUANTILE_BITS)
-    # Starting on a multiple of the step keeps whole numbers among the candidates.
-    origin = low - low % float(grid.values(1))
-    size = int(grid.steps(high - origin)) + 1
+    points = find_candidates(query, rows.values, rows.bounds)
+    # A row counts for its nearest point, so an interval runs out to these.
+    borders = np.concatenate([points[:1], points[:-1] + np.diff(points) / 2, points[-1:]])
     order = np.argsort(rows.groups)
-    codes = grid.steps(rows.values[order] - origin)
+    codes = np.searchsorted(borders[1:-1], rows.values[order])
     starts = np.searchsorted(rows.groups[order], np.arange(rows.group_count + 1))
 
-    epsilon = query.unspent / 3
+    for_value, for_end = query.unspent * _VALUE_SHARE, query.unspent * (1 - _VALUE_SHARE) / 2
     sensitivity = max(share.numerator, share.denominator - share.numerator)
     # A selection misses its target by this much with at most half of the miss chance.
-    slack = math.ceil(2 * sensitivity / epsilon * math.log(2 * size / query.miss_chance))
+    slack = math.ceil(2 * sensitivity / for_end * math.log(2 * len(points) / query.miss_chance))
     slack = min(slack + share.denominator, 2**61)
     chosen = np.empty((3, rows.group_count))
     for group in range(rows.group_count):
-        counts = np.bincount(codes[starts[group] : starts[group + 1]], minlength=size)
+        counts = np.bincount(codes[starts[group] : starts[group + 1]], minlength=len(points))
         below, value, above = sorted(
             query.noise.choose(rank_scores(counts, share, shift), sensitivity, epsilon)
-            for shift in (-slack, 0, slack)
+            for shift, epsilon in ((-slack, for_end), (0, for_value), (slack, for_end))
         )
-        chosen[:, group] = value, below - 0.5, above + 0.5
-    return grid.values(chosen, origin).clip(low, high)
+        chosen[:, group] = points[value], borders[below], borders[above + 1]
+    return chosen
 
 
 def rank_scores(counts: Integers, share: Fraction, shift: int) -> Integers:

@@ -14,14 +14,30 @@ from hushtable.accounting.cost import DEFAULT_DELTA
 from hushtable.arrays import Integers
 from hushtable.errors import OptionError, QualityWarning
 from hushtable.mechanisms.bounds import Bounds, find_bounds
-from hushtable.mechanisms.cells import Column, Floats, as_column, check_numeric
+from hushtable.mechanisms.cells import (
+    Column,
+    Floats,
+    Reading,
+    as_column,
+    check_numeric,
+    holds_numbers,
+    read_floats,
+    read_written,
+)
 from hushtable.mechanisms.labels import Found, Labels, find_labels
 from hushtable.mechanisms.release import check_scale, pay, spendable
 
 # Of ε, for each of the group keys, the labels and the bounds that is not declared.
 SEARCH_SHARE = Fraction(1, 4)
 # No step of a statistic gets less of its ε than this.
-_LEAST_SHARE = Fraction(1, 16)
+_LEAST_SHARE = Fraction(1, 64)
+# Of ε, for checking how text was read; and of what is left, for counting clamped rows.
+_READING_SHARE = Fraction(1, 16)
+_CLAMPING_SHARE = Fraction(1, 8)
+# The chance that noise alone makes any of one check's counts stand out.
+_FALSE_ALARM = 1e-3
+# Of the filled cells. Fewer unread ones are strays.
+_MANY = 0.005
 
 
 class Estimate(NamedTuple):
@@ -38,6 +54,7 @@ class Options(TypedDict, total=False):
 
     by: Any
     keys: Any
+    decimal: str | None
     delta: float
     confidence: float
     accountant: Accountant | None
@@ -57,6 +74,7 @@ class Query:
         *,
         by: Any = None,
         keys: Any = None,
+        decimal: str | None = None,
         delta: float = DEFAULT_DELTA,
         confidence: float = 0.95,
         accountant: Accountant | None = None,
@@ -70,6 +88,9 @@ class Query:
         self.column = as_column(values, "values")
         if reads == "numbers":
             check_numeric(self.column)
+        if decimal is not None and (reads != "numbers" or decimal not in (".", ",")):
+            raise OptionError("decimal must be '.' or ',', and applies only where numbers are read")
+        self._decimal = decimal
         self.by = None if by is None else as_column(by, "by")
         indexed = isinstance(by, pd.Series) and isinstance(values, pd.Series)
         if self.by is not None and (
@@ -96,6 +117,44 @@ class Query:
         if not found.labels.known:
             _warn(f"no label had a noisy count of {found.threshold}; declare them or raise epsilon")
         return found
+
+    def numbers(self) -> Floats:
+        """Each row's number, or NaN. Warns if noisy counts show that text was misread."""
+        if holds_numbers(self.column):
+            return read_floats(self.column)
+        numbers, readings = read_written(self.column, int(self._decimal == ","))
+        # A row has one reading, which its own cell decides.
+        exact = np.bincount(readings, minlength=len(Reading)).astype(np.int64)
+        counts = self.clear_counts(exact, self._epsilon * _READING_SHARE)
+        counts[counts < _MANY * counts[Reading.PLAIN :].sum()] = 0
+        if contrary := counts[Reading.CONTRARY]:
+            mark = "." if self._decimal == "," else ","
+            _warn(
+                f"about {contrary:,} cells were skipped, as they are numbers only with {mark!r} "
+                f"for the decimal mark; give decimal={mark!r}"
+            )
+        elif counts[Reading.AMBIGUOUS] and not (self._decimal or counts[Reading.CONFIRMING]):
+            _warn("cells such as 1,234 were read as thousands; give decimal='.' or decimal=','")
+        if unread := counts[Reading.UNREAD]:
+            _warn(f"about {unread:,} filled cells are not numbers and were skipped; convert them")
+        return numbers
+
+    def check_clamping(self, values: Floats, bounds: Bounds) -> None:
+        """Warn if a noisy count shows rows beyond the bounds."""
+        # The bounds are declared or released, so a row adds 0 or 1 by its own value.
+        exact = np.array([np.count_nonzero(values.clip(*bounds) != values)], np.int64)
+        if beyond := self.clear_counts(exact, self.unspent * _CLAMPING_SHARE)[0]:
+            _warn(
+                f"about {beyond:,} values lie outside ({bounds[0]:g}, {bounds[1]:g}) and were "
+                "clamped, which biases the result; give wider bounds="
+            )
+
+    def clear_counts(self, exact: Integers, epsilon: Fraction) -> Integers:
+        """Spend `epsilon` on counts that one row moves by 1 in all. Those lost in noise are 0."""
+        epsilon = max(epsilon, self._epsilon * _LEAST_SHARE)
+        self.unspent -= epsilon
+        noisy = self.noise.laplace(exact, 1, epsilon)
+        return np.where(noisy > radius(1 / epsilon, 2 * _FALSE_ALARM / len(exact)), noisy, 0)
 
     def groups(self) -> tuple[Integers, int]:
         """Each row's group, or -1 for none, and the number of groups."""
