@@ -107,7 +107,7 @@ class Shape:
         for end, inner in ((0, 1), (-1, -2)) if len(mass) > 1 else ():
             if strength[end] < _END_Z and not 0 < strength[inner] < 3 * _END_Z:
                 mass[end] = 0
-        return Shape(self.edges, mass, self.variance).tidied()
+        return Shape(self.edges, mass, self.variance).tidied() if mass.any() else self
 
     def tapered(self, scale: Scale) -> "Shape":
         """Narrow an end piece that is much thinner than its neighbour: a tail is not flat."""
