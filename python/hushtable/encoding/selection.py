@@ -1,13 +1,14 @@
 """A condition, worked out against one column's codes."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hushtable.arrays import Booleans, Floats
+from hushtable.arrays import Booleans, Codes, Floats
 from hushtable.encoding.bins import Span, inside
 from hushtable.encoding.cells import Cells
 from hushtable.encoding.codec import Codec, Drawn
@@ -20,23 +21,56 @@ from hushtable.schema.conditions import Range, alternatives
 class Selection:
     codec: Codec
     spans: list[Span]
-    chances: Floats  # that a row with each code meets the condition
+    words: list[int]  # the codes that meet the condition, counted from the end of the bins
 
     @classmethod
     def of(cls, codec: Codec, condition: Any) -> "Selection":
-        chances = np.zeros(codec.size)
         spans = spans_of(codec.bins.scale, condition) if codec.bins else []
-        if codec.bins:
-            _, shares, bins = codec.bins.within(spans)
-            chances[: codec.bin_count] = np.bincount(bins, shares)
-        for option in alternatives(condition):
-            chances[_word_codes(codec, option)] = 1
-        return cls(codec, spans, chances)
+        codes = [code for option in alternatives(condition) for code in _word_codes(codec, option)]
+        return cls(codec, spans, [code - codec.bin_count for code in codes])
+
+    def on(self, codec: Codec) -> "Selection":
+        """For the same column with other bins."""
+        return replace(self, codec=codec)
+
+    @property
+    def _is_word(self) -> Booleans:
+        is_word = np.zeros(self.codec.size, bool)
+        is_word[self.codec.bin_count :][self.words] = True
+        return is_word
+
+    @property
+    def chances(self) -> Floats:
+        """That a row with each code meets the condition."""
+        chances = self._is_word.astype(float)
+        if self.codec.bins:
+            _, shares, bins = self.codec.bins.within(self.spans)
+            chances[: self.codec.bin_count] = np.bincount(bins, shares)
+        return chances
+
+    @property
+    def covered(self) -> Booleans:
+        """The codes all of whose rows meet the condition."""
+        covered = self._is_word
+        if self.codec.bins:
+            edges, shares, bins = self.codec.bins.pieces(np.ravel(self.spans))
+            outside = shares * ~inside(edges[:-1], self.spans)
+            covered[: self.codec.bin_count] = np.bincount(bins, outside) == 0
+        return covered
 
     def holds(self, drawn: Drawn) -> Booleans:
-        by_code = (self.chances > 0) & (np.arange(self.codec.size) >= self.codec.bin_count)
-        met = by_code[drawn.codes]
-        return met | inside(self.codec.ticks(drawn), self.spans) if self.spans else met
+        met = inside(self.codec.ticks(drawn), self.spans) if self.spans else None
+        if met is None or self.words:
+            return self._is_word[drawn.codes] | (False if met is None else met)
+        return met
+
+
+def told_apart(masks: Iterable[Booleans]) -> Codes:
+    """A class for each code, shared by those that are in the same masks. Members come first."""
+    classes = np.zeros(1, np.int64)
+    for mask in masks:
+        classes = np.unique(2 * classes + ~mask, return_inverse=True)[1]
+    return classes.astype(np.uint16)
 
 
 def check_condition(codec: Codec, condition: Any) -> None:

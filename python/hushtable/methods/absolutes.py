@@ -12,10 +12,11 @@ from hushtable import _core
 from hushtable.arrays import Booleans, Floats, Marginal
 from hushtable.curator import Curator
 from hushtable.measurement import Measurement
+from hushtable.methods.merging import MOST_CELLS
 from hushtable.methods.task import Task
 
 _CERTAINTY = 50
-_MOST_CELLS = 500_000
+_IMPOSED_CELLS = 500_000
 
 
 def measure_gaps(
@@ -33,6 +34,7 @@ def measure_gaps(
         for a, b in pairwise(sorted(gaps, key=gaps.__getitem__))
         if gaps[b] < 1.25 * gaps[a] + 3 * task.census[b].variance[-1] ** 0.5
         and not task.given >= {a, b}
+        and task.cells((a, b)) <= MOST_CELLS
     ]
     if not pairs:
         return [], 0.0
@@ -82,7 +84,7 @@ class Absolutes:
                 (pair, allowed) if pair[1] in waiting else (pair[::-1], allowed.T)
             )
             kinds, kind_of = np.unique(allowed, axis=0, return_inverse=True)
-            if second not in waiting or kinds.size * sizes[component] > _MOST_CELLS:
+            if second not in waiting or kinds.size * sizes[component] > _IMPOSED_CELLS:
                 continue
             if first in waiting:
                 placed.append(([component, first], waiting.pop(first)))

@@ -9,7 +9,7 @@ from hushtable.curator import Curator
 from hushtable.methods.absolutes import measure_gaps
 from hushtable.methods.ensemble import Ensemble
 from hushtable.methods.loop import Loop
-from hushtable.methods.merging import Merging
+from hushtable.methods.merging import Merging, rare_merged
 from hushtable.methods.task import Task
 from hushtable.methods.workload import Candidates, WorkloadMethod
 from hushtable.model.blend import Blend
@@ -39,7 +39,7 @@ class Auto(WorkloadMethod):
         select_share = 0.25 if curator.is_pure else 0.1
         cost = task.cost - _count_long_columns(curator, task)
         sigma = curator.spread(cost * (1 - select_share), tables).sigma
-        merging = Merging(curator, task, _RARE * sigma)
+        merging = Merging(curator, task, rare_merged(task, _RARE * sigma))
         curator, task = merging.curator, merging.task
         strength = task.total.rows / sigma
 

@@ -20,6 +20,7 @@ _TEMPER = 0.5
 _BLOCKS = 8
 _SIZING_WORK = 400_000
 _COMPONENTS = 256
+_COLUMN_BITS = 21  # components × one column's codes stay within this power of two
 _PULL = 35.0
 _MIXTURE_STRENGTH = 20_000  # rows for each unit of noise, past which it can fit no better
 
@@ -143,7 +144,8 @@ class Mixture:
     def __init__(self, task: Task, sigma: float) -> None:
         self._task, self._sigma = task, max(sigma, task.total.rows / _MIXTURE_STRENGTH)
         columns = [task.counts(column).tolist() for column in task.columns]
-        self._model = _core.Mixture(columns, _COMPONENTS, task.seed())
+        components = min(_COMPONENTS, 1 << _COLUMN_BITS - (max(task.sizes) - 1).bit_length())
+        self._model = _core.Mixture(columns, components, task.seed())
         self.network = self._model.network
         for measurement in (*task.census, *task.hints):
             self.add(measurement)

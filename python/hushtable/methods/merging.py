@@ -1,25 +1,29 @@
-"""Merges codes too rare to measure with other columns, and splits them again in the model."""
+"""Merges codes too rare or too many to measure together, and splits them again in the model."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from hushtable.arrays import Codes, Floats
+from hushtable.arrays import Booleans, Codes, Marginal
 from hushtable.curator import Curator
 from hushtable.measurement import Measurement
 from hushtable.methods.task import Task
-from hushtable.model.blend import Blend
+from hushtable.model.blend import Blend, Split
+
+# A table that the settings demand is coarsened, if it has more cells than the first, to the second.
+MOST_CELLS, _COARSE_CELLS = 1 << 20, 1 << 16
 
 
 class Merging:
-    """`curator` and `task` are the originals, with the codes under `least` rows merged."""
+    """`curator` and `task` are the originals, with each column's codes merged, and merged further
+    if any of the `needed` marginals would be too large to count."""
 
-    def __init__(self, curator: Curator, task: Task, least: float) -> None:
-        self._whole = task
-        kept = {column for hint in task.hints for column in hint.columns}
-        self._merges = [
-            _merge(task, column, 0 if column in kept else least) for column in task.columns
-        ]
+    def __init__(
+        self, curator: Curator, task: Task, merges: list[Codes], needed: Sequence[Marginal] = ()
+    ) -> None:
+        self._whole, self._merges = task, _coarsened(task, merges, needed)
         census = [
             Measurement.of(
                 m.columns,
@@ -28,11 +32,18 @@ class Merging:
             )
             for m, merge in zip(task.census, self._merges, strict=True)
         ]
+        sizes = [len(m.counts) for m in census]
+        hints = [h for h in task.hints if all(sizes[c] == task.sizes[c] for c in h.columns)]
         self.curator = curator.merged(self._merges)
-        self.task = replace(task, sizes=[len(m.counts) for m in census], census=census, released=[])
+        self.task = replace(task, sizes=sizes, census=census, hints=hints, released=[])
         self.task.bin_counts = [
             len(set(m[:bins])) for m, bins in zip(self._merges, task.bin_counts, strict=True)
         ]
+
+    def mask(self, column: int, mask: Booleans) -> Booleans:
+        """The merged codes most of whose rows have one of these original codes."""
+        counts = self._whole.counts(column)
+        return np.bincount(self._merges[column], np.where(mask, counts, -counts)) > 0
 
     def restore(self, blend: Blend) -> Blend:
         """The model over the original codes. Its measurements join the original task's."""
@@ -50,14 +61,39 @@ class Merging:
         }
         return blend.split(splits)
 
-    def _split(self, column: int) -> Floats:
-        """For each merged code, the weights of the codes in it."""
-        census, merge = self._whole.census[column], self._merges[column]
-        table = np.zeros((self.task.sizes[column], len(merge)))
+    def _split(self, column: int) -> Split:
+        census = self._whole.census[column]
         # Counts within the noise shrink to nearly nothing, or unused labels would take the rows.
         sigma = np.sqrt(census.variance)
-        table[merge, np.arange(len(merge))] = np.maximum(census.counts - sigma / 2, sigma / 20)
-        return table
+        return Split(self._merges[column], np.maximum(census.counts - sigma / 2, sigma / 20))
+
+
+def rare_merged(task: Task, least: float) -> list[Codes]:
+    """Merges for the codes under `least` rows, except in the columns that hints are about."""
+    kept = {column for hint in task.hints for column in hint.columns}
+    return [_merge(task, column, 0 if column in kept else least) for column in task.columns]
+
+
+def _coarsened(task: Task, merges: list[Codes], needed: Sequence[Marginal]) -> list[Codes]:
+    merges, sizes = list(merges), [int(merge.max()) + 1 for merge in merges]
+    for marginal in needed:
+        is_large = math.prod(sizes[c] for c in marginal) > MOST_CELLS
+        while is_large and math.prod(sizes[c] for c in marginal) > _COARSE_CELLS:
+            column = max(marginal, key=sizes.__getitem__)
+            merges[column] = _halved(task, column, merges[column])
+            sizes[column] = int(merges[column].max()) + 1
+    return merges
+
+
+def _halved(task: Task, column: int, merge: Codes) -> Codes:
+    """Bins join in pairs, and the rarer half of the other codes become one."""
+    counts = np.bincount(merge, task.counts(column))
+    groups, bins = np.arange(len(counts)), len(set(merge[: task.bin_counts[column]]))
+    groups[:bins] //= 2
+    groups[bins + np.argsort(counts[bins:])[: (len(counts) - bins) // 2 + 1]] = len(counts)
+    groups = np.unique(groups, return_inverse=True)[1]
+    # A last bin and a last label have no partners but each other.
+    return np.asarray(groups[merge] * (groups.max() + 1 < len(counts)), np.uint16)
 
 
 def _merge(task: Task, column: int, least: float) -> Codes:

@@ -7,7 +7,7 @@ import numpy as np
 from hushtable.arrays import Marginal
 from hushtable.curator import Curator
 from hushtable.methods.estimators import Graphical
-from hushtable.methods.merging import Merging
+from hushtable.methods.merging import Merging, rare_merged
 from hushtable.methods.task import Method, Task
 from hushtable.methods.workload import some_marginals
 from hushtable.model.blend import Blend
@@ -24,7 +24,8 @@ class MST(Method):
     def fit(self, curator: Curator, task: Task) -> Blend:
         third = task.cost / 3
         task.count_columns(curator, third)
-        merging = Merging(curator, task, 3 * curator.spread(third, len(task.sizes)).sigma)
+        least = 3 * curator.spread(third, len(task.sizes)).sigma
+        merging = Merging(curator, task, rare_merged(task, least))
         curator, task = merging.curator, merging.task
         pairs = _choose_tree(curator, task, third)
         model = Graphical(task, 1e6)

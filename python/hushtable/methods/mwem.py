@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from hushtable.arrays import Marginal
+from hushtable.arrays import Codes, Marginal
 from hushtable.curator import Curator
 from hushtable.curator.curator import Query, answer
-from hushtable.encoding.selection import Selection
+from hushtable.encoding.selection import Selection, told_apart
 from hushtable.errors import LimitError, OptionError
 from hushtable.methods.aim import MAX_MODEL_CELLS
 from hushtable.methods.estimators import SHRINKING, Graphical, Weights
 from hushtable.methods.loop import Loop
+from hushtable.methods.merging import MOST_CELLS, Merging
 from hushtable.methods.task import Task
 from hushtable.methods.workload import Candidates, WorkloadMethod
 from hushtable.model.blend import Blend
@@ -75,22 +76,30 @@ class MWEM(WorkloadMethod):
                 f"average=True lists the domain, and this one has about 10^{math.log10(cells):.0f} "
                 f"cells, over the limit of {_AVERAGED_CELLS:,}: leave average out"
             )
-        model: Weights | Graphical
-        if self.average or (cells <= _LISTED_CELLS and max(task.sizes) <= _LISTED_CODES):
-            model = Weights(task, self.replays, self.average)
-        else:
+        is_listed = self.average or (cells <= _LISTED_CELLS and max(task.sizes) <= _LISTED_CODES)
+        if not is_listed:
             # Few rounds cannot reach every column of a large domain, so start from their counts.
             task.count_columns(curator, cost * _COLUMN_SHARE)
             cost *= 1 - _COLUMN_SHARE
+        queries = [_resolve(query, task) for query in self.queries or ()]
+        merging = Merging(curator, task, _merges(task, queries), [own for own, _ in queries])
+        curator, task = merging.curator, merging.task
+        queries = [(own, list(map(merging.mask, own, masks))) for own, masks in queries]
+        model: Weights | Graphical
+        if is_listed:
+            model = Weights(task, self.replays, self.average)
+        else:
             model = Graphical(task, self.max_cells, SHRINKING, (15, 200))
             model.fit(True)
-        rounds = self.rounds or _default_rounds(curator, task, cost, isinstance(model, Weights))
+        rounds = self.rounds or _default_rounds(curator, task, cost, is_listed)
         loop = Loop(curator, task, model, self.select_share)
-        run = self._marginal_rounds if self.queries is None else self._query_rounds
-        run(curator, task, model, loop, [cost / rounds] * rounds)
+        if queries:
+            self._query_rounds(curator, task, model, loop, [cost / rounds] * rounds, queries)
+        else:
+            self._marginal_rounds(curator, task, model, loop, [cost / rounds] * rounds)
         if not self.average:
             loop.finish()
-        return Blend.of(model.network())
+        return merging.restore(Blend.of(model.network()))
 
     def _marginal_rounds(
         self,
@@ -119,8 +128,8 @@ class MWEM(WorkloadMethod):
         model: Weights | Graphical,
         loop: Loop,
         costs: list[float],
+        queries: list[Query],
     ) -> None:
-        queries = [_resolve(query, task) for query in self.queries or ()]
         marginals: list[Marginal] = list(dict.fromkeys(columns for columns, _ in queries))
         for cost in costs:
             # If no query fits any more, the smallest is still worth its round.
@@ -149,6 +158,17 @@ def _resolve(query: Conditions, task: Task) -> Query:
         Selection.of(task.codecs[column], condition).chances > 0.5 for column, condition in parts
     ]
     return tuple(column for column, _ in parts), masks
+
+
+def _merges(task: Task, queries: list[Query]) -> list[Codes]:
+    """In the columns of a table too large to count, codes that no query tells apart become one."""
+    merges = [np.arange(size, dtype=np.uint16) for size in task.sizes]
+    for column in {c for own, _ in queries if task.cells(own) > MOST_CELLS for c in own}:
+        masks = [masks[own.index(column)] for own, masks in queries if column in own]
+        merges[column] = told_apart(
+            [np.arange(task.sizes[column]) < task.bin_counts[column], *masks]
+        )
+    return merges
 
 
 def _default_rounds(curator: Curator, task: Task, cost: float, is_listed: bool) -> int:

@@ -14,7 +14,7 @@ from hushtable.curator.curator import Dependence
 from hushtable.errors import OptionError
 from hushtable.measurement import Measurement
 from hushtable.methods.estimators import SHRINKING, Graphical
-from hushtable.methods.merging import Merging
+from hushtable.methods.merging import Merging, rare_merged
 from hushtable.methods.task import Method, Task
 from hushtable.model.blend import Blend
 from hushtable.options import check_share, require_whole
@@ -76,18 +76,14 @@ class PrivBayes(Method):
         structure_cost = task.cost * self.structure_share * learns
         table_cost = task.cost - structure_cost
         sigma = curator.spread(table_cost, len(task.sizes)).sigma
-        merging = Merging(curator, task, 3 * sigma)
+        declared = self._declared()
+        order = [*(name for name in task.names if name not in declared), *declared]
+        families = [task.indices([*declared.get(name, ()), name], "structure") for name in order]
+        merging = Merging(curator, task, rare_merged(task, 3 * sigma), families)
         curator, task = merging.curator, merging.task
         if learns:
             max_cells = min(task.total.rows / (self.usefulness * sigma), _MAX_TABLE_CELLS)
             families = self._choose_families(curator, task, structure_cost, max_cells)
-        else:
-            declared = dict.fromkeys(task.names, ()) | self._declared()
-            order = [
-                *(name for name in task.names if name not in self._declared()),
-                *self._declared(),
-            ]
-            families = [task.indices([*declared[name], name], "structure") for name in order]
         tables = _reconcile(task, task.record(curator.measure(families, table_cost)))
         return merging.restore(Blend.of(_core.Network(task.sizes, tables)))
 

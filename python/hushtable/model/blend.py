@@ -1,12 +1,13 @@
 """A weighted set of networks over the same columns, which is what every method produces."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from hushtable import _core
-from hushtable.arrays import Codes, Floats, Integers, Marginal
+from hushtable.arrays import Booleans, Codes, Floats, Integers, Marginal
 from hushtable.errors import LimitError, OptionError
 
 _NO_PATTERN = np.zeros((0, 1), np.uint16)
@@ -18,6 +19,17 @@ _BALANCED_ROWS = 500_000
 _TABLE_RANGE = (12, 80)
 _MOST_SHARES = 16
 _CELLS_PER_TABLE = 1_000
+_SMALL_SPLIT = 1 << 18
+_LEAST_SHARE = 1e-15
+
+_Tables = list[tuple[list[int], Floats]]
+
+
+class Split(NamedTuple):
+    """For each of a column's new codes, the old code that it is a part of, and its weight there."""
+
+    owners: Codes
+    weights: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,22 +48,46 @@ class Blend:
     def sizes(self) -> list[int]:
         return self.networks[0].sizes[: self.width]
 
-    def split(self, splits: Mapping[int, Floats]) -> "Blend":
-        """Give some columns new codes, drawn from a table of old codes by new ones."""
+    def _rebuilt(self, edit: Callable[[list[int], _Tables], _Tables]) -> "Blend":
+        """`edit` returns a network's new tables, and changes its sizes to match."""
+        networks = []
+        for network in self.networks:
+            tables = edit(sizes := network.sizes, network.tables())
+            networks.append(_core.Network(sizes, tables))
+        return replace(self, networks=tuple(networks))
 
-        def split(network: _core.Network) -> _core.Network:
-            sizes, tables, hidden = network.sizes, [], {}
-            for column, table in splits.items():
-                hidden[column] = len(sizes)
-                sizes.append(sizes[column])
-                sizes[column] = table.shape[1]
-            for family, table in network.tables():
-                tables.append(([hidden.get(column, column) for column in family], table))
-                if (child := family[-1]) in splits:
-                    tables.append(([hidden[child], child], splits[child].ravel()))
-            return _core.Network(sizes, tables)
+    def split(self, splits: Mapping[int, Split]) -> "Blend":
+        """Give some columns new codes."""
 
-        return replace(self, networks=tuple(map(split, self.networks))) if splits else self
+        def edit(sizes: list[int], tables: _Tables) -> _Tables:
+            for column, split in splits.items():
+                tables = _split(sizes, tables, column, split)
+            return tables
+
+        return self._rebuilt(edit) if splits else self
+
+    def smoothed(self) -> "Blend":
+        """With no row impossible."""
+        return self._rebuilt(lambda _, tables: [(f, table + _LEAST_SHARE) for f, table in tables])
+
+    def detached(self, columns: Collection[int]) -> "Blend":
+        """With these columns drawn each on its own."""
+        alone = {column: ([column], self.marginal([column])) for column in columns}
+        return self._rebuilt(lambda _, tables: [alone.get(own[0][-1], own) for own in tables])
+
+    def with_flags(self, flags: Sequence[tuple[Marginal, Booleans]]) -> "Blend":
+        """With a column of 0 or 1 for each flag, looked up in a table over earlier columns."""
+        added = [
+            ([*parents, column], np.stack([~table, table], axis=-1).astype(float).ravel())
+            for column, (parents, table) in enumerate(flags, self.width)
+        ]
+
+        def edit(sizes: list[int], tables: _Tables) -> _Tables:
+            sizes[self.width : self.width] = [2] * len(flags)
+            moved = [([c + len(flags) * (c >= self.width) for c in f], own) for f, own in tables]
+            return moved + added
+
+        return replace(self._rebuilt(edit), width=self.width + len(flags))
 
     def marginal(self, columns: Sequence[int]) -> Floats:
         shares: Floats = np.einsum(
@@ -146,6 +182,33 @@ class Blend:
                 codes[columns], codes[-1] = given[:, taken], local[chosen == index]
                 sampled[:, taken] = fill(network, codes)
         return sampled
+
+
+def _split(sizes: list[int], tables: _Tables, column: int, split: Split) -> _Tables:
+    """The old column becomes a hidden parent of the new one, unless that table of old codes by new
+    would be larger than what it takes to put the new codes in the old ones' place."""
+    old, new = sizes[column], len(split.owners)
+    totals = np.bincount(split.owners, split.weights, old)
+    shares = split.weights / np.where(totals, totals, 1)[split.owners]
+    growth = sum(len(table) for family, table in tables if column in family) * (new / old - 1)
+    edited: _Tables = []
+    if old * new <= max(growth, _SMALL_SPLIT):
+        by_old, hidden = np.zeros((old, new)), len(sizes)
+        by_old[split.owners, np.arange(new)] = shares
+        for family, table in tables:
+            edited.append(([hidden if own == column else own for own in family], table))
+            if family[-1] == column:
+                edited.append(([hidden, column], by_old.ravel()))
+        sizes.append(old)
+    else:
+        for family, table in tables:
+            if column in family:
+                shaped = table.reshape([sizes[own] for own in family])
+                shaped = shaped.take(split.owners, family.index(column))
+                table = (shaped * shares if family[-1] == column else shaped).ravel()
+            edited.append((family, table))
+    sizes[column] = new
+    return edited
 
 
 def _check_possible(chances: Floats) -> None:

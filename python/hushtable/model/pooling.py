@@ -6,12 +6,12 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from hushtable.arrays import Floats
+from hushtable.arrays import Floats, Integers
 from hushtable.encoding.bins import Bins
 from hushtable.encoding.codec import Codec
 from hushtable.encoding.field import Field, described
 from hushtable.errors import LimitError, OptionError
-from hushtable.model.blend import Blend
+from hushtable.model.blend import Blend, Split
 from hushtable.model.model import Model
 from hushtable.model.part import Part
 from hushtable.model.release import Release
@@ -41,9 +41,7 @@ def combine(models: Iterable[Model]) -> Model:
         fields.append(field)
         splits.append(tables)
     blends = [
-        part.blend.split(
-            {c: splits[c][site] for c in range(len(fields)) if not _is_same(splits[c][site])}
-        )
+        part.blend.split({c: own[site] for c, own in enumerate(splits) if not _is_same(own[site])})
         for site, part in enumerate(parts)
     ]
     weights = tuple(
@@ -61,8 +59,8 @@ def combine(models: Iterable[Model]) -> Model:
     return Model(Release((pooled,), first.layouts, receipt, notes), inputs)
 
 
-def _is_same(table: Floats) -> bool:
-    return np.array_equal(table > 0, np.eye(len(table)))
+def _is_same(split: Split) -> bool:
+    return bool(split.weights.all() and (split.owners == np.arange(len(split.owners))).all())
 
 
 def _pool_receipts(receipts: Sequence[Receipt]) -> Receipt:
@@ -73,8 +71,8 @@ def _pool_receipts(receipts: Sequence[Receipt]) -> Receipt:
     )
 
 
-def _pool_column(column: int, parts: Sequence[Part]) -> tuple[Field, list[Floats]]:
-    """Codes that cover every site's, and for each site a table of its codes by those."""
+def _pool_column(column: int, parts: Sequence[Part]) -> tuple[Field, list[Split]]:
+    """Codes that cover every site's, and how each site's split into those."""
     fields, name = [part.fields[column] for part in parts], parts[0].names[column]
     codecs = [field.codec for field in fields]
     binned = [codec.bins for codec in codecs if codec.bins]
@@ -86,35 +84,38 @@ def _pool_column(column: int, parts: Sequence[Part]) -> tuple[Field, list[Floats
             f"the sites disagree on column {name!r}: declare its type, and its decimals or grain"
         )
     bins, edges = None, np.unique([edge for own in binned for edge in own.edges])
-    shares = [_shares(codec, edges) for codec in codecs]
-    if binned:
-        mass = sum(
-            part.rows * (part.blend.marginal([column]) + 1e-12) @ own
-            for part, own in zip(parts, shares, strict=True)
-        )
-        used = np.flatnonzero(mass)
-        starts = np.searchsorted(edges, np.concatenate([own.borders[:-1] for own in binned]))
-        firsts = np.unique(used[np.searchsorted(used, starts)])
-        firsts[0] = 0
-        try:
-            bins = Bins.of(binned[0].scale, edges, np.asarray(mass), firsts)
-        except ValueError:
-            raise LimitError(f"column {name!r} has too many bins: combine fewer sites") from None
-        shares = [np.add.reduceat(own, firsts, axis=1) for own in shares]
+    pieces = [_pieces(codec, edges) for codec in codecs]
     labels = tuple(dict.fromkeys(label for codec in codecs for label in codec.labels))
-    pooled = Codec(bins, labels, any(c.other for c in codecs), any(c.missing for c in codecs))
-    places = {label: code for code, label in enumerate(labels, pooled.bin_count)}
-    tables = []
-    for codec, own in zip(codecs, shares, strict=True):
-        table = np.pad(own, ((0, 0), (0, pooled.size - pooled.bin_count)))
+    try:
+        if binned:
+            mass = np.zeros(len(edges) - 1)
+            for part, (places, shares, codes) in zip(parts, pieces, strict=True):
+                mass[places] += part.rows * (part.blend.marginal([column]) + 1e-12)[codes] * shares
+            used = np.flatnonzero(mass)
+            starts = np.searchsorted(edges, np.concatenate([own.borders[:-1] for own in binned]))
+            firsts = np.unique(used[np.searchsorted(used, starts)])
+            firsts[0] = 0
+            bins = Bins.of(binned[0].scale, edges, mass, firsts)
+        pooled = Codec(bins, labels, any(c.other for c in codecs), any(c.missing for c in codecs))
+    except ValueError:
+        raise LimitError(
+            f"column {name!r} has too many bins or labels: combine fewer sites"
+        ) from None
+    by_label = {label: code for code, label in enumerate(labels, pooled.bin_count)}
+    splits = []
+    for codec, (places, shares, codes) in zip(codecs, pieces, strict=True):
         targets = [
-            *map(places.__getitem__, codec.labels),
+            *(np.searchsorted(bins.firsts, places, "right") - 1 if bins else ()),
+            *map(by_label.__getitem__, codec.labels),
             *[pooled.other_class] * codec.other,
-            *[-1] * codec.missing,
+            *[pooled.size - 1] * codec.missing,
         ]
-        table[np.arange(codec.bin_count, codec.size), targets] = 1
-        tables.append(table)
-    return Field(name, described(_shared(fields), pooled), pooled), tables
+        words = np.arange(codec.bin_count, codec.size)
+        owners = np.zeros(pooled.size, np.uint16)
+        owners[targets] = np.r_[codes, words]
+        weights = np.bincount(targets, np.r_[shares, np.ones(len(words))], pooled.size)
+        splits.append(Split(owners, weights.astype(float)))
+    return Field(name, described(_shared(fields), pooled), pooled), splits
 
 
 def _shared(fields: Sequence[Field]) -> Column:
@@ -126,10 +127,10 @@ def _shared(fields: Sequence[Field]) -> Column:
     return column
 
 
-def _shares(codec: Codec, edges: Floats) -> Floats:
-    """For each code, its share in each piece between `edges`."""
-    table = np.zeros((codec.size, max(len(edges) - 1, 0)))
-    if codec.bins:
-        own_edges, shares, bins = codec.bins.pieces(edges)
-        table[bins, np.searchsorted(edges, own_edges[:-1])] = shares
-    return table
+def _pieces(codec: Codec, edges: Floats) -> tuple[Integers, Floats, Integers]:
+    """The pieces between `edges` that hold this site's values, their shares and their bins."""
+    if codec.bins is None:
+        return np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64)
+    own_edges, shares, bins = codec.bins.pieces(edges)
+    used = np.flatnonzero(shares)
+    return np.searchsorted(edges, own_edges[used]), shares[used], bins[used]
