@@ -1,12 +1,18 @@
 """Refuses, before any charge, what the schema and the storage types already rule out."""
 
+import pandas as pd
+
 from hushtable.discovery.survey import Draft
 from hushtable.encoding.codec import Codec
 from hushtable.encoding.scale import Scale
 from hushtable.encoding.selection import check_condition, spans_of
-from hushtable.errors import SchemaError
+from hushtable.errors import LimitError, SchemaError
 from hushtable.schema import Categorical, Column, Datetime
 from hushtable.schema.columns import Numeric
+from hushtable.schema.conditions import Range, alternatives
+
+# Each becomes an edge between bins.
+MAX_ENDS = 10_000
 
 
 def check_declared(drafts: list[Draft], is_pure: bool) -> None:
@@ -23,6 +29,8 @@ def check_declared(drafts: list[Draft], is_pure: bool) -> None:
             check_labels(draft.name, Categorical() if column is None and kind == "text" else column)
         try:
             _check_conditions(draft, column)
+            if column is None or isinstance(column, Numeric):
+                _check_ends(draft)
         except SchemaError as error:
             raise SchemaError(f"in a condition on column {draft.name!r}, {error}") from None
 
@@ -33,6 +41,26 @@ def _check_conditions(draft: Draft, column: Column | None) -> None:
             spans_of(Scale("datetime" if isinstance(column, Datetime) else "real"), condition)
         elif isinstance(column, Categorical) and column.labels:
             check_condition(Codec(labels=tuple(column.labels)), condition)
+
+
+def _check_ends(draft: Draft) -> None:
+    lows, highs = set(), set()
+    for option in alternatives(draft.conditions):
+        if isinstance(option, Range | pd.Interval):
+            low, high = (
+                vars(option).values() if isinstance(option, Range) else (option.left, option.right)
+            )
+        elif isinstance(option, str) and not option.lstrip("+-.")[:1].isdigit():
+            continue
+        else:
+            low = high = option
+        lows.add(low)
+        highs.add(high)
+    if len(lows - {None}) + len(highs - {None}) > MAX_ENDS:
+        raise LimitError(
+            f"the conditions on column {draft.name!r} have more than {MAX_ENDS:,} different ends: "
+            "join some ranges, or declare the column as ht.Categorical"
+        )
 
 
 def check_labels(name: str, column: Column | None) -> None:

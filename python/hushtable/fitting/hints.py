@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from hushtable.arrays import Booleans, Marginal
 from hushtable.curator import Curator
 from hushtable.encoding.bins import Bins
-from hushtable.encoding.selection import Selection
+from hushtable.encoding.selection import Selection, told_apart
 from hushtable.measurement import Measurement
 from hushtable.methods import Task
 from hushtable.schema import Categorical, Column, Datetime, Forbidden, Ordered, Real, Rule
 from hushtable.schema.rules import check_ordered
 
 _MOST_CELLS = 100_000
+_MOST_COLUMNS = 12
 _MOST_SHARE = 0.2
 
 
@@ -18,40 +20,46 @@ def add_hints(curator: Curator, task: Task, rules: tuple[Rule, ...], notes: list
     """Counts that a rule makes zero are known for free. Pairs that rules tie are measured."""
     sigma = curator.spread(task.cost, 3 * len(task.sizes)).sigma / 5
     pairs = []
+    forbidden: dict[Marginal, list[list[Booleans]]] = {}
     for rule in rules:
         columns = task.indices(rule.columns, "a rule")
+        is_small = task.cells(columns) <= _MOST_CELLS
         if isinstance(rule, Forbidden):
-            zeros = _forbidden(task, columns, rule, sigma, notes)
+            masks = _covered(task, columns, rule, notes)
+            if is_small and len(masks) <= _MOST_COLUMNS and all(m.any() for m in masks.values()):
+                forbidden.setdefault(tuple(masks), []).append(list(masks.values()))
         else:
-            zeros = _unordered(task, columns, rule, sigma) if isinstance(rule, Ordered) else None
-            pairs += [columns] * (task.cells(columns) <= _MOST_CELLS)
-        if zeros is not None and task.cells(columns) <= _MOST_CELLS:
-            task.hints.append(zeros)
+            pairs += [columns] * is_small
+            if isinstance(rule, Ordered) and (zeros := _unordered(task, columns, rule, sigma)):
+                task.hints.append(zeros)
+    task.hints += [_zeros(columns, own, sigma) for columns, own in forbidden.items()]
     if pairs:
         cost = task.cost * min(len(pairs) / (2 * len(task.sizes)), _MOST_SHARE)
         task.hints += task.record(curator.measure(pairs, cost))
         task.cost -= cost
 
 
-def _forbidden(
-    task: Task, columns: tuple[int, ...], rule: Forbidden, sigma: float, notes: list[str]
-) -> Measurement | None:
-    chances = [
-        Selection.of(task.codecs[c], on).chances
-        for c, on in zip(columns, rule.when.values(), strict=True)
-    ]
-    for name, own in zip(rule.columns, chances, strict=True):
-        if not own.any():
-            notes.append(
-                f"A rule's condition on {name!r} matches nothing in the model: check its spelling."
-            )
-    merges = tuple((own < 1 - 1e-9).astype(np.uint16) for own in chances)
-    if any(merge.all() for merge in merges) or len(merges) > 12:
-        return None
-    # The first cell is the one in which every condition is met.
-    sigmas = np.full(2 ** sum(bool(merge.any()) for merge in merges), np.inf)
-    sigmas[0] = sigma
-    return Measurement.of(columns, np.zeros(len(sigmas)), sigmas, merges)
+def _covered(
+    task: Task, columns: Marginal, rule: Forbidden, notes: list[str]
+) -> dict[int, Booleans]:
+    """For each of the rule's columns, in the table's order, the codes that meet its condition."""
+    masks = {}
+    for column, (name, condition) in zip(columns, rule.when.items(), strict=True):
+        selection = Selection.of(task.codecs[column], condition)
+        masks[column] = selection.covered
+        note = f"A rule's condition on {name!r} matches nothing in the model: check its spelling."
+        if not (masks[column].any() or selection.chances.any() or note in notes):
+            notes.append(note)
+    return dict(sorted(masks.items()))
+
+
+def _zeros(columns: Marginal, rules: list[list[Booleans]], sigma: float) -> Measurement:
+    """One table for all the rules on these columns, over the codes that they tell apart."""
+    merges = tuple(map(told_apart, zip(*rules, strict=True)))
+    sigmas = np.full([int(merge.max()) + 1 for merge in merges], np.inf)
+    for masks in rules:
+        sigmas[np.ix_(*(np.unique(m[mask]) for m, mask in zip(merges, masks, strict=True)))] = sigma
+    return Measurement.of(columns, np.zeros(sigmas.size), sigmas.ravel(), merges)
 
 
 def _kind(bins: Bins | None) -> Column:
@@ -67,8 +75,9 @@ def _unordered(
     first, second = (codec.bins for codec in codecs)
     check_ordered(rule, map(_kind, (first, second)))
     assert first and second
-    if first.scale.zone != second.scale.zone:
-        return None  # their clocks differ, so bins cannot be compared
+    # Bins on different clocks cannot be compared.
+    if first.scale.zone != second.scale.zone or task.cells(columns) > _MOST_CELLS:
+        return None
     sigmas = np.full([codec.size for codec in codecs], np.inf)
     lows, ends = first.scale.values(first.borders[:-1]), second.scale.values(second.borders[1:])
     sigmas[: len(first), : len(second)][np.greater_equal.outer(lows, ends)] = sigma

@@ -1,24 +1,31 @@
 """The model of one table's rows, and the one place where rows are drawn and rules enforced."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from hushtable.arrays import Booleans
+from hushtable.arrays import Booleans, Marginal
 from hushtable.encoding.codec import Codec, Drawn
 from hushtable.encoding.field import Field
 from hushtable.encoding.selection import Selection
-from hushtable.errors import OptionError
+from hushtable.errors import LimitError, OptionError
 from hushtable.measurement import Measurement
 from hushtable.model.blend import Blend
+from hushtable.model.constraints import Agreement, Constraint, Exclusions, Order, legal_pairs
+from hushtable.model.fixing import Fixing
+from hushtable.model.proposal import Proposal
+from hushtable.model.recoding import with_ticks
 from hushtable.options import position
 from hushtable.schema import Forbidden, Ordered, Rule
 from hushtable.schema.schema import fixing_order
 
-_MOST_ATTEMPTS = 60
+_MOST_BARREN_ATTEMPTS = 16
 _ATTEMPT_ROWS = 20_000
+# Of at least this many tries, under the first share is slow, and under the second is hopeless.
+_JUDGED_ROWS = 1_000
+_POOR_YIELD, _HOPELESS_YIELD = 0.1, 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,83 +58,134 @@ class Part:
         is_balanced: bool = True,
     ) -> list[Drawn]:
         """Rows that have the `fixed` values, meet the conditions and obey the rules."""
-        drawn = self._propose(rows, rng, fixed, conditions, is_balanced)
-        if not self.rules:
-            return drawn
-        broken = np.flatnonzero(~self._are_valid(drawn, conditions))
-        for attempt in range(_MOST_ATTEMPTS):
-            if not len(broken):
-                return drawn
+        plain = Proposal(self.blend, self.fields, self.codecs, self._fixings)
+        try:
+            drawn = plain.draw(rows, rng, fixed, conditions, is_balanced)
+        except OptionError:
+            if not self.rules:
+                raise
+            # Only what the rules forbid is out of the question.
+            plain = replace(plain, blend=self.blend.smoothed())
+            drawn = plain.draw(rows, rng, fixed, conditions)
+        if self.rules:
+            self._mend(drawn, plain, rng, fixed, conditions)
+        return drawn
+
+    def _mend(
+        self,
+        drawn: list[Drawn],
+        plain: Proposal,
+        rng: np.random.Generator,
+        fixed: Mapping[int, Drawn],
+        conditions: Mapping[int, Selection],
+    ) -> None:
+        """Draw the rows that break a rule again. If few tries succeed, the rules most often broken
+        are built into the draw, so that more succeed, with the same distribution."""
+        ruled = {column for constraint in self._constraints for column in constraint.columns}
+        for place in ruled:
+            drawn[place] = with_ticks(drawn[place], self.codecs[place])
+        broken = np.flatnonzero(~self._judged(drawn, conditions)[0])
+        proposal, repeats, barren = plain, 1, 0
+        built_in: list[Constraint] = []
+        while len(broken):
             # The rows that keep failing get more and more tries at a time.
-            tries = np.repeat(broken, max(1, min(2**attempt, _ATTEMPT_ROWS // len(broken))))
+            repeats = max(1, min(2 * repeats, _ATTEMPT_ROWS // len(broken)))
+            tries = np.repeat(broken, repeats)
             given = {column: values.take(tries) for column, values in fixed.items()}
-            again = self._propose(len(tries), rng, given, conditions, False)
-            valid = np.flatnonzero(self._are_valid(again, conditions))
-            if not len(valid) and attempt > _MOST_ATTEMPTS / 4:
-                break
+            try:
+                again = proposal.draw(len(tries), rng, given, conditions)
+            except OptionError:
+                raise _contradiction() from None
+            for place in ruled:
+                again[place] = with_ticks(again[place], self.codecs[place])
+            is_valid, faults = self._judged(again, conditions)
+            valid = np.flatnonzero(is_valid)
             mended, firsts = np.unique(tries[valid], return_index=True)
             for column, new in zip(drawn, again, strict=True):
                 column.put(mended, new.take(valid[firsts]))
             broken = np.setdiff1d(broken, mended, assume_unique=True)
-        if len(broken):
-            raise OptionError(
-                "the schema's rules leave no rows that meet the given values and each other"
-            )
-        return drawn
+            if len(tries) < _JUDGED_ROWS or is_valid.mean() >= _POOR_YIELD or not len(broken):
+                continue
+            barren = 0 if len(valid) else barren + 1
+            faults = {own: count for own, count in faults.items() if own not in built_in}
+            if most := max(faults.values(), default=0):
+                wider = [*built_in, *(own for own in faults if faults[own] > most / 2)]
+                is_hopeless = bool(is_valid.mean() < _HOPELESS_YIELD)
+                if guided := _guided(plain, wider, is_hopeless, given, conditions):
+                    proposal, built_in, barren = guided, wider, 0
+                elif is_hopeless and barren > _MOST_BARREN_ATTEMPTS:
+                    raise LimitError(
+                        "the schema's rules leave few rows or none, and tie too many columns "
+                        "together to find one: drop some rules"
+                    )
+            if barren > _MOST_BARREN_ATTEMPTS:
+                raise _contradiction()
 
-    def _propose(
-        self,
-        rows: int,
-        rng: np.random.Generator,
-        fixed: Mapping[int, Drawn],
-        conditions: Mapping[int, Selection],
-        is_balanced: bool,
-    ) -> list[Drawn]:
-        given = {column: values.codes for column, values in fixed.items()}
-        chances = {column: selection.chances for column, selection in conditions.items()}
-        drawn = []
-        for column, codes in enumerate(self.blend.sample(rows, rng, given, chances, is_balanced)):
-            spans = conditions[column].spans if column in conditions else None
-            if column in fixed:
-                drawn.append(fixed[column].take(np.arange(rows)))
-            else:
-                drawn.append(self.codecs[column].drawn(codes, int(rng.integers(2**62)), spans))
-        for by, column, values in self._fixings:
-            if column not in fixed:
-                drawn[column] = values.take(drawn[by].codes)
-        return drawn
+    def _judged(
+        self, drawn: list[Drawn], conditions: Mapping[int, Selection]
+    ) -> tuple[Booleans, dict[Constraint, int]]:
+        """Which rows are valid, and how many break each constraint."""
+        is_valid, faults = np.ones(len(drawn[0].codes), bool), {}
+        for constraint in self._constraints:
+            is_met = constraint.holds(drawn)
+            is_valid &= is_met
+            faults[constraint] = len(is_met) - int(is_met.sum())
+        for column in {fixing.column for fixing in self._fixings} & set(conditions):
+            # Its value within the bin was overwritten.
+            is_valid &= conditions[column].holds(drawn[column])
+        return is_valid, faults
 
-    def _indices(self, rule: Rule) -> list[int]:
-        return [position(name, self.names, "a rule") for name in rule.columns]
+    def _indices(self, rule: Rule) -> Marginal:
+        return tuple(position(name, self.names, "a rule") for name in rule.columns)
 
     @cached_property
-    def _fixings(self) -> list[tuple[int, int, Drawn]]:
-        """For each `FixedBy` rule, the likeliest value for each code of its `by`."""
+    def _exclusions(self) -> list[Exclusions]:
+        groups: dict[Marginal, list[list[Selection]]] = {}
+        for rule in self.rules:
+            if isinstance(rule, Forbidden):
+                when = dict(zip(self._indices(rule), rule.when.values(), strict=True))
+                selections = [Selection.of(self.codecs[c], when[c]) for c in sorted(when)]
+                groups.setdefault(tuple(sorted(when)), []).append(selections)
+        return [Exclusions(*group) for group in groups.items()]
+
+    @cached_property
+    def _fixings(self) -> list[Fixing]:
         fixings = []
         for by, column in map(self._indices, fixing_order(self.rules)):
-            shares = self.blend.marginal([by, column]).reshape(self.codecs[by].size, -1)
-            fixings.append(
-                (by, column, self.codecs[column].drawn(shares.argmax(axis=1).astype(np.uint16), 0))
-            )
+            legal = legal_pairs(self._exclusions, self.codecs, (by, column))
+            fixings.append(Fixing.learned(self.blend, self.codecs, by, column, legal))
         return fixings
 
-    def _are_valid(self, drawn: list[Drawn], conditions: Mapping[int, Selection]) -> Booleans:
-        is_valid = np.ones(len(drawn[0].codes), bool)
-        for by, column, values in self._fixings:
-            # Its value was overwritten, or given: either may go against the other demands.
-            is_valid &= drawn[column].codes == values.codes[drawn[by].codes]
-            if column in conditions:
-                is_valid &= conditions[column].holds(drawn[column])
-        for rule in self.rules:
-            columns = self._indices(rule)
-            if isinstance(rule, Forbidden):
-                pairs = zip(columns, rule.when.values(), strict=True)
-                is_valid &= ~np.all(
-                    [Selection.of(self.codecs[c], on).holds(drawn[c]) for c, on in pairs], axis=0
-                )
-            elif isinstance(rule, Ordered):
-                first, second = (
-                    self.codecs[column].comparable(drawn[column]) for column in columns
-                )
-                is_valid &= ~(first > second)
-        return is_valid
+    @cached_property
+    def _constraints(self) -> list[Constraint]:
+        ordered = [self._indices(rule) for rule in self.rules if isinstance(rule, Ordered)]
+        return [
+            *self._exclusions,
+            *(Order(columns, self.codecs) for columns in ordered),
+            *(Agreement(fixing, self.codecs) for fixing in self._fixings),
+        ]
+
+
+def _guided(
+    plain: Proposal,
+    constraints: list[Constraint],
+    may_loosen: bool,
+    fixed: Mapping[int, Drawn],
+    conditions: Mapping[int, Selection],
+) -> Proposal | None:
+    """A proposal with these constraints built in, if one fits in memory."""
+    one = {column: values.take(slice(1)) for column, values in fixed.items()}
+    for is_loose in (False, True)[: 1 + may_loosen]:
+        try:
+            guided = plain.guided(constraints, is_loose)
+            guided.draw(1, np.random.default_rng(0), one, conditions)
+        except LimitError:
+            continue
+        except OptionError:
+            raise _contradiction() from None
+        return guided
+    return None
+
+
+def _contradiction() -> OptionError:
+    return OptionError("the schema's rules leave no rows that meet the given values and each other")
