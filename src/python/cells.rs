@@ -5,6 +5,7 @@ use super::{Array, filled};
 use crate::{cells, values};
 
 type Parsed<'py> = (Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<f64>>);
+type Strings<'py> = (Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<u8>>);
 
 /// Takes the buffers of an Arrow large string array.
 fn strings<'a>(offsets: &[i64], text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
@@ -44,7 +45,7 @@ pub fn read_dates<'py>(
 pub fn spell_keys<'py>(
     offsets: PyReadonlyArray1<'py, i64>,
     text: PyReadonlyArray1<u8>,
-) -> PyResult<(Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<u8>>)> {
+) -> PyResult<Strings<'py>> {
     let (py, offsets, text) = (offsets.py(), offsets.as_slice()?, text.as_slice()?);
     let (mut ends, mut keys) = (vec![0], String::new());
     py.detach(|| {

@@ -72,7 +72,7 @@ fn span(text: &[u8], dialect: Dialect) -> Span {
     let mut at = 0;
     let mut has_crossed = false;
     // The bound keeps the search linear when many lines are malformed.
-    for _ in 0..2 * dialect.width + 64 {
+    for cells in 1..2 * dialect.width + 64 {
         at += text[at..].iter().take_while(|&&byte| byte == b' ').count();
         let is_quoted = text.get(at) == Some(&b'"');
         if is_quoted {
@@ -90,7 +90,7 @@ fn span(text: &[u8], dialect: Dialect) -> Span {
         }
         at += length + 1;
         if text[at - 1] == dialect.line_end {
-            return if has_crossed && holds_records(&text[..at], dialect) {
+            return if has_crossed && holds_records(&text[..at], cells, dialect) {
                 Span::Malformed
             } else {
                 Span::Record(at)
@@ -102,7 +102,8 @@ fn span(text: &[u8], dialect: Dialect) -> Span {
 
 /// Whether most of these lines are whole records, so that the quotes around them are two strays,
 /// such as a slip and an inch mark. Otherwise one person's slip would hide everyone in between.
-fn holds_records(text: &[u8], dialect: Dialect) -> bool {
+/// Read as one record, they would have this many `cells`.
+fn holds_records(text: &[u8], cells: usize, dialect: Dialect) -> bool {
     let delimiters = |line: &[u8]| {
         let is_prose = |at: usize| !dialect.is_spaced && line.get(at + 1) == Some(&b' ');
         (0..line.len()).filter(|&at| Some(line[at]) == dialect.delimiter && !is_prose(at)).count()
@@ -116,14 +117,15 @@ fn holds_records(text: &[u8], dialect: Dialect) -> bool {
             whole += usize::from((all - trailing..=all).contains(&(dialect.width - 1)));
         }
     }
-    let closes_like_inches = text.windows(2).any(|pair| pair[0].is_ascii_digit() && pair[1] == b'"');
+    let closes_like_inches =
+        text.windows(2).any(|pair| pair[0].is_ascii_digit() && pair[1] == b'"');
     let telling = match dialect.width {
         1 => TELLING_LINES,
         _ if closes_like_inches => 1,
         width => TELLING_DELIMITERS.div_ceil(width - 1),
     };
     // One line of a true record looks whole if its long cell is the first or the last.
-    2 * whole > lines && whole > telling
+    (2 * whole > lines && whole > telling) || (cells != dialect.width && 2 * whole >= lines)
 }
 
 /// The records of `text`, with their line ends. Unless `is_last`, it stops where more text could

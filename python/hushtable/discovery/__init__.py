@@ -5,22 +5,11 @@ from hushtable.discovery.declared import check_declared
 from hushtable.discovery.labels import find_labels
 from hushtable.discovery.ranges import find_ranges
 from hushtable.discovery.scales import find_scales
-from hushtable.discovery.screening import Screened, check_released_names, may_refuse, screen
 from hushtable.discovery.shapes import refine_shapes
 from hushtable.discovery.survey import Draft, Survey
 from hushtable.discovery.types import find_types
 
-__all__ = [
-    "Draft",
-    "Screened",
-    "Survey",
-    "check_declared",
-    "check_released_names",
-    "explore",
-    "may_refuse",
-    "screen",
-    "take_census",
-]
+__all__ = ["Draft", "Survey", "check_declared", "explore", "take_census"]
 
 
 def explore(survey: Survey, drafts: list[Draft]) -> None:

@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from hushtable.accounting import Accountant
 from hushtable.accounting.cost import DEFAULT_DELTA
 from hushtable.curator import Branch, Gate, Reference, View
-from hushtable.discovery import Screened, check_released_names, may_refuse
 from hushtable.encoding.cells import Cells, keys_of
 from hushtable.errors import OptionError, SchemaError
 from hushtable.fitting.links import Edge, Link, arrange, linked_columns, locate
@@ -26,6 +25,7 @@ from hushtable.fitting.plan import (
     declared_labels,
     plan_table,
 )
+from hushtable.fitting.screening import Screened, check_released_names, may_refuse
 from hushtable.methods import Method, resolve
 from hushtable.model.database import Database
 from hushtable.model.file import plain_type

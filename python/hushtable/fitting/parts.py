@@ -10,13 +10,14 @@ import numpy as np
 
 from hushtable import _core
 from hushtable.curator import Curator, Reference, View
-from hushtable.discovery import Draft, Screened, Survey, explore, screen, take_census
+from hushtable.discovery import Draft, Survey, explore, take_census
 from hushtable.discovery.census import CENSUS_SHARE
 from hushtable.discovery.people import choose_cap, count_draft, cuts_rows, settle_count
 from hushtable.encoding.field import Field
 from hushtable.errors import QualityWarning
 from hushtable.fitting.hints import add_hints
 from hushtable.fitting.plan import Plan
+from hushtable.fitting.screening import Screened, screen
 from hushtable.measurement import Measurement, Total
 from hushtable.methods import Independent, Task
 from hushtable.model.blend import Blend

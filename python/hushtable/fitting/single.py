@@ -9,7 +9,6 @@ import pandas as pd
 from hushtable.accounting import Accountant
 from hushtable.accounting.cost import DEFAULT_DELTA
 from hushtable.curator import Branch, Curator, Gate, Reference, View
-from hushtable.discovery import Screened, check_released_names, may_refuse
 from hushtable.discovery.people import count_people, find_constants
 from hushtable.errors import OptionError, SchemaError
 from hushtable.fitting.parts import Fitter
@@ -22,6 +21,7 @@ from hushtable.fitting.plan import (
     declared_labels,
     plan_table,
 )
+from hushtable.fitting.screening import Screened, check_released_names, may_refuse
 from hushtable.methods import Method, resolve
 from hushtable.model.checks import MAX_CHILDREN
 from hushtable.model.model import MAX_SAMPLE_ROWS, Model

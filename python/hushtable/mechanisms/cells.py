@@ -134,7 +134,7 @@ def _read_text(text: pa.Array, convention: int) -> tuple[Floats, Integers]:
         Reading.CONTRARY: is_lost & is_other,
         Reading.UNREAD: is_lost,
         Reading.CONFIRMING: ~is_other,
-        Reading.AMBIGUOUS: spellings == Spelling.AMBIGUOUS,
+        Reading.AMBIGUOUS: spellings == Spelling.FIRST | Spelling.SECOND,
     }
     return numbers, np.select(list(cases.values()), list(cases), Reading.PLAIN)
 

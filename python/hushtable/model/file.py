@@ -25,7 +25,8 @@ from hushtable.schema import Rule
 from hushtable.storage import Storage
 from hushtable.writing import atomic_path
 
-FORMAT = 1
+# Each format has only added keys with defaults, so one reader opens them all.
+FORMAT = 2
 MAX_FILE_BYTES = 4 << 30
 
 

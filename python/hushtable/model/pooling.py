@@ -66,9 +66,11 @@ def _is_same(split: Split) -> bool:
 def _pool_receipts(receipts: Sequence[Receipt]) -> Receipt:
     sites = tuple(site for receipt in receipts for site in receipt.sites or [receipt])
     epsilon, delta = sum(site.epsilon for site in sites), sum(site.delta for site in sites)
-    return Receipt(
-        epsilon, delta, all(site.private for site in sites), "pooled", sites[0].unit, (), sites
+    units = {site.unit for site in sites}
+    unit = (
+        sites[0].unit if len(units) == 1 else "each row" if "each row" in units else "each person"
     )
+    return Receipt(epsilon, delta, all(site.private for site in sites), "pooled", unit, (), sites)
 
 
 def _pool_column(column: int, parts: Sequence[Part]) -> tuple[Field, list[Split]]:
