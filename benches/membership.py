@@ -2,6 +2,8 @@
 
 Usage: python benches/membership.py [--epsilon 1 4] [--trials 1000] [--methods mst aim]
 
+The fits take the default path, with δ > 0 and no schema, unless `--delta 0` declares the labels.
+
 A table is fitted many times with one outlying person, and as many times without. The attacker
 knows everyone else and sees the whole model. They fit a linear test on half of the runs, and its
 error rates on the other half bound ε from below. A bound above the promised ε proves a bug.
@@ -13,36 +15,40 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy.stats import beta
 
 import hushtable as ht
+from hushtable.encoding.cells import Cells
 from hushtable.methods import METHODS
 
 CONFIDENCE = 0.95
 COLUMNS = ("a", "b")
-SCHEMA = dict.fromkeys(COLUMNS, ht.Categorical([0, 1], missing=False, other=False))
+SCHEMA = dict.fromkeys(COLUMNS, ht.Categorical(["no", "yes"], missing=False, other=False))
 # Everyone else is in the two cells where the columns agree, and the outlier in a third.
-OTHERS = pd.DataFrame({name: np.arange(400) % 2 for name in COLUMNS})
-OUTLIER = pd.DataFrame({"a": [0], "b": [1]})
+OTHERS = pd.DataFrame({name: ["no", "yes"] * 200 for name in COLUMNS})
+OUTLIER = pd.DataFrame({"a": ["no"], "b": ["yes"]})
 
 
 def evidence(model: ht.Model) -> list[float]:
     """The log-likelihood ratio of the released counts, were their noise Gaussian, and what the
     fitted model believes about the outlier's cell and about the number of rows."""
-    ratio = 0.0
-    for measurement in model.release.parts[0].measurements:
+    ratio, (part,) = 0.0, model.release.parts
+    codes = [
+        np.array([field.codec.encode(Cells(pa.array(table[field.name]))) for field in part.fields])
+        for table in (OTHERS, OUTLIER)
+    ]
+    for measurement in part.measurements:
         columns = list(measurement.columns)
+        sizes = [part.codecs[column].size for column in columns]
         others, outlier = (
-            np.bincount(
-                np.ravel_multi_index(table.to_numpy()[:, columns].T, [2] * len(columns)),
-                minlength=2 ** len(columns),
-            )
-            for table in (OTHERS, OUTLIER)
+            np.bincount(np.ravel_multi_index(own[columns], sizes), minlength=np.prod(sizes))
+            for own in codes
         )
         if (groups := measurement.groups) is not None:
             others, outlier = np.bincount(groups, others), np.bincount(groups, outlier)
         ratio += (outlier * measurement.precision) @ (measurement.counts - others - 0.5)
-    return [ratio, model.count({"a": 0, "b": 1}), model.release.parts[0].rows]
+    return [ratio, model.count({"a": "no", "b": "yes"}), part.rows]
 
 
 def epsilon_bound(
@@ -76,7 +82,9 @@ def audit(method: str, epsilon: float, delta: float, trials: int) -> float:
     inside, outside = (
         np.array(
             [
-                evidence(ht.fit(table, epsilon, delta, schema=SCHEMA, method=method))
+                evidence(
+                    ht.fit(table, epsilon, delta, schema=None if delta else SCHEMA, method=method)
+                )
                 for _ in range(trials)
             ]
         )
@@ -88,7 +96,7 @@ def audit(method: str, epsilon: float, delta: float, trials: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--epsilon", type=float, nargs="+", default=[1.0, 4.0])
-    parser.add_argument("--delta", type=float, default=0.0)
+    parser.add_argument("--delta", type=float, default=1e-9)
     parser.add_argument("--trials", type=int, default=1000, help="fits of each of the two tables")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     options = parser.parse_args()

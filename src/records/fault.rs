@@ -60,6 +60,21 @@ fn is_any(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
+/// As `North Total` and `Total for May`, but not `Total knee replacement`.
+fn names_a_group_total(text: &str) -> bool {
+    let words: Vec<&str> = text.split([' ', ':']).collect();
+    let is_total = |word: &str| is_any(word, &["total", "totals", "subtotal"]);
+    match words[..] {
+        [.., last] if is_total(last) => true,
+        [first, next, ..] if is_total(first) => {
+            first.len() == "subtotal".len()
+                || !next.starts_with(char::is_alphabetic)
+                || is_any(next, &["for", "of", "all"])
+        }
+        _ => false,
+    }
+}
+
 /// A word for a sum with only numbers after it, or a footer that counts the rows. The less the word
 /// alone says, the more the row must look the part: the word comes first, or a cell is blank.
 fn is_total(cells: &[Cell], header: &Header) -> bool {
@@ -80,7 +95,7 @@ fn is_total(cells: &[Cell], header: &Header) -> bool {
         } else if is_any(word, &TOTAL_WORDS) {
             is_first || (has_gap() && !before.iter().any(has_digit))
         } else {
-            is_first && has_gap() && mentions(&["total", "totals", "subtotal"])
+            is_first && has_gap() && names_a_group_total(word)
         }
     } else {
         is_first && has_digit(&cells[place]) && mentions(&["total", "row", "rows", "records"])

@@ -5,6 +5,7 @@ use memchr::{memchr, memchr2, memrchr};
 use super::Cell;
 
 pub const MAX_RECORD_BYTES: usize = 32 << 20;
+const MOST_EXTRA_CELLS: usize = 2_000;
 /// Lines inside quotes are taken for records once they match this many of the header's delimiters.
 const TELLING_DELIMITERS: usize = 3;
 /// The same for a table of one column, in lines, since any line could be one of its records.
@@ -72,7 +73,7 @@ fn span(text: &[u8], dialect: Dialect) -> Span {
     let mut at = 0;
     let mut has_crossed = false;
     // The bound keeps the search linear when many lines are malformed.
-    for cells in 1..2 * dialect.width + 64 {
+    for cells in 1..dialect.width + MOST_EXTRA_CELLS {
         at += text[at..].iter().take_while(|&&byte| byte == b' ').count();
         let is_quoted = text.get(at) == Some(&b'"');
         if is_quoted {
@@ -117,8 +118,12 @@ fn holds_records(text: &[u8], cells: usize, dialect: Dialect) -> bool {
             whole += usize::from((all - trailing..=all).contains(&(dialect.width - 1)));
         }
     }
-    let closes_like_inches =
-        text.windows(2).any(|pair| pair[0].is_ascii_digit() && pair[1] == b'"');
+    let is_height = |cell: &[u8]| {
+        let size = cell.trim_ascii().strip_suffix(b"\"").unwrap_or_default();
+        (1..8).contains(&size.len())
+            && size.iter().all(|b| b.is_ascii_digit() || b"'. ".contains(b))
+    };
+    let closes_like_inches = text.split(|&byte| Some(byte) == dialect.delimiter).any(is_height);
     let telling = match dialect.width {
         1 => TELLING_LINES,
         _ if closes_like_inches => 1,

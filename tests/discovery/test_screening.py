@@ -40,13 +40,14 @@ def dates(start, days, spelling):
 
 @pytest.mark.parametrize("rows", [20, ROWS])
 @pytest.mark.parametrize(
-    "title", ["Staff\n", "Staff list\nMarch 2026\n", "Staff list,,", "# Staff", "Staff,,\nBy:,HR,"]
+    "title",
+    ["Staff list\n", "Staff list\nMarch 2026\n", "Staff list,,", "# Staff", "Staff,,\nBy:,HR,"],
 )
 def test_a_title_that_is_set_off_is_skipped_however_few_the_rows(fit, title, rows):
     assert list(fit(title, HEAD, *RECORDS[:rows]).schema) == HEAD.split(",")
 
 
-@pytest.mark.parametrize("title", ["Staff", "Staff list", "Staff; as of May"])
+@pytest.mark.parametrize("title", ["Staff\n", "Staff list", "Staff; as of May"])
 def test_any_other_title_needs_enough_rows_or_a_named_column(fit, title):
     assert list(fit(title, HEAD, *RECORDS).schema) == HEAD.split(",")
     assert list(fit(title, HEAD, *RECORDS[:20], target="pay").schema) == HEAD.split(",")
@@ -77,6 +78,7 @@ REFUSED = {
     "the day or the month": (["seen", *["01/02/2024"] * ROWS], {}),
     "the day or the year": (["seen", *dates("2020", 1_500, "%y/%m/%d")[1]], {}),
     "a point or a comma": (["pay;age", *["72.057;31"] * ROWS], {}),
+    "cannot be discovered": ([HEAD, *RECORDS], {"delta": 0}),
     "comma marks decimals": (["pay|age", *["1,250|31"] * ROWS], {"delta": 0}),
 }
 
@@ -84,7 +86,7 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_refusal_costs_under_a_twentieth(fit, cause):
     (lines, options), accountant = REFUSED[cause], ht.Accountant(1, 1e-6)
-    with pytest.raises(ht.InputError, match=cause):
+    with pytest.raises(ht.Error, match=cause):
         fit(*lines, accountant=accountant, **options)
     spent, whole = accountant.spent, fit_cost(1, options.get("delta", 1e-9))
     assert 0 < (spent.epsilon or spent.rho) < 0.05 * (whole.epsilon or whole.rho)
@@ -198,7 +200,17 @@ def test_numbers_in_a_workbook_ignore_the_decimal_mark(tmp_path):
     assert (set(sample.stored), set(sample.typed)) == ({2.5, 1.125}, {1.5, 1250})
 
 
-@pytest.mark.parametrize("levels", [[1, 2], ["1", "2"], [0.5, 2.0], [False, True], ["a", "b"]])
+@pytest.mark.parametrize(
+    "levels",
+    [
+        [1, 2],
+        ["1", "2"],
+        [0.5, 2.0],
+        [False, True],
+        ["a", "b"],
+        list(pd.to_datetime(["2020-01-01", "2020-01-02"])),
+    ],
+)
 def test_a_categorys_levels_keep_their_kind(levels):
     table = pd.DataFrame({"x": pd.Categorical(levels * ROWS)})
     assert ht.synthesize(table, 1, insecure_seed=1).x.dtype == table.x.dtype

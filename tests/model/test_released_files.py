@@ -34,3 +34,8 @@ def test_a_database_of_format_1_opens_whole():
     assert tables["products"].to_dict("list") == {"id": [10, 20], "name": ["tea", "jam"]}
     assert tables["orders"]["user"].isin(tables["users"]["id"]).all()
     assert len(tables["orders"]) == pytest.approx(4_500, rel=0.05)
+
+
+def test_public_decimals_that_format_1_rounded_still_open():
+    prices = ht.load(FIXTURES / "decimals-format-1.model").sample(1)["b"]["p"]
+    assert prices.dropna().tolist() == pytest.approx([0.1, 12345678901234567890.25, 1e30])

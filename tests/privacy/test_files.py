@@ -33,6 +33,13 @@ FILES = {
     "title": ("Staff list\nage;remark", "{n};good", ["age", "remark"]),
     "titles": ("Staff, May 2026\nBy:,HR\n\na,b,c,d,e", "{n},1,2,x,y", list("abcde")),
     "inch marks": ("age,height", "{n},5'11\"", ["age", "height"]),
+    "a quote in a name": ('name,height (")', "Ann,tall", ["name", 'height (")']),
+    "a header like a note": ("# name,remark", "Ann,", ["# name", "remark"]),
+    "a padded header": ("name,dx,,,", "Ann,flu", ["name", "dx"]),
+    "an unnamed corner under a title": ("Staff list\n,dx", "{n},flu", ["column_1", "dx"]),
+    "commas in the only column": ("name", "Orr, Kim", ["name"]),
+    "delimiters in the only column": ("symptoms", "cough;fever", None),
+    "one name over two columns": ("name,", "Ann,flu", None),
     "no header": ("Kim Orr,gout", "Ann Lee{n}{row},gout", None),
     "ambiguous": ("seen,age", "01/02/2024,{n}", None),
 }
@@ -54,6 +61,7 @@ LINES = [
         b"a\rb\rc",
         b"# note:",
     ),
+    *(b"Tom Day,5'11\"", b"Day, Tom"),
 ]
 
 
@@ -76,7 +84,10 @@ def replay(path, head, rows, additions, **options):
 @pytest.mark.parametrize("name", FILES)
 def test_one_more_line(name, tmp_path):
     head, pattern, names = FILES[name]
-    run = replay(tmp_path / "t.csv", head, lines_of(pattern), LINES)
+    # One name above the line `patient_id,age` and pairs of cells is a titled file, byte for byte.
+    is_alike = "decimal commas" in name or name.startswith(("delimiters in", "one name"))
+    lines = [line for line in LINES if not (is_alike and line.startswith(b"patient_id"))]
+    run = replay(tmp_path / "t.csv", head, lines_of(pattern), lines)
     assert (run.model and list(run.model.schema)) == names
     if run.model:
         check_spend(run)
@@ -86,7 +97,7 @@ def test_one_more_line(name, tmp_path):
 @pytest.mark.parametrize("person", [None, "patient_id"])
 def test_one_more_person_with_many_odd_lines(title, person, tmp_path):
     rows = [f"p{row // 2},{row % 7},ward".encode() for row in range(2 * ROWS)]
-    odd = [b"x,1,wombat", b"x,1,Jos\xe9", b"x,1,2,3,4", b"x,1", b'x,1,"wombat']
+    odd = [b"x,1,wombat", b"x,1,Jos\xe9", b"x,1,2,3,4", b"x,1", b"x,,", b'x,1,"wombat']
     additions = [b"\n".join([line] * 500) for line in odd]
     run = replay(
         tmp_path / "t.csv", f"{title}patient_id,days,place", rows, additions, person=person

@@ -99,6 +99,7 @@ COLUMNS = {
     "text levels": pandas(pd.CategoricalDtype(["b", "unused", "z", "a"]), ["a", "b"], ["z", None]),
     "Python strings": pandas("string[python]", ["a", "b"], ["\ud800", None]),
     "whole levels": pandas("category", [1, 2], [2.5, "abc", True]),
+    "date levels": pandas("category", [pd.Timestamp(2020, 1, n) for n in (1, 9)], ["unknown"]),
     "number levels": pandas("category", [1.5, 2.0], FLOATS[:3]),
     "datetime64": pandas("datetime64[ns]", ["2020-01-31"], [pd.Timestamp.min, pd.Timestamp.max]),
 }

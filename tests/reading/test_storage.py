@@ -24,7 +24,6 @@ COLUMNS = [
     ),
     pd.Series(["a", None, "b"], dtype="category"),
     pd.Series(["a", None, "b"], dtype=object).astype("category"),
-    pd.Series([MOMENT, MOMENT]).astype("category"),
     pd.Series(["a", None], dtype=pd.ArrowDtype(pa.dictionary(pa.int32(), pa.string()))),
     *(pd.Series([MOMENT, None], dtype=f"datetime64[{unit}]") for unit in ("s", "us", "ns")),
     *(pd.Series([MOMENT, None]).dt.tz_localize(zone) for zone in ("Asia/Tokyo", "UTC", "+05:30")),

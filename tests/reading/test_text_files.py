@@ -29,6 +29,7 @@ DIALECTS = {
     "mark before a quote": "\ufeff" + CLEAN.replace("name", '"name"'),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
+    "CR and a wrapped name": CLEAN.replace("\n", "\r").replace("age", '"age\n"'),
     "no final line end": CLEAN.rstrip(),
     "empty lines": "\n" + CLEAN.replace("\n", "\n\n"),
     "rows of separators": CLEAN.replace("\n", "\n, ,\n"),
@@ -151,6 +152,10 @@ def test_a_malformed_line_costs_at_most_itself(
     assert records(save(CLEAN.encode() + line + b"\n" + rest)) == expected
 
 
+def test_an_address_on_two_lines_is_one_cell(save, records):
+    assert len(records(save('age, home\n41, "3 Elm St\nSpringfield, IL 62704"\n'))) == 1
+
+
 def test_a_long_quoted_text_is_one_cell(save, records):
     note = "Seen today, and well.\n" * 2_000
     assert records(save(f'age,note\n31,"{note}"\n')) == [{"age": "31", "note": note}]
@@ -169,7 +174,7 @@ def test_totals_are_dropped(line, save, records):
 
 
 @pytest.mark.parametrize(
-    "line", ["Total knee,67,5", "Ann,Total,5", "17,Total,", "Total,67,flu", "Totally,,5"]
+    "line", ["Total knee,67,5", "Ann,Total,5", "17,Total,", "Total,67,flu", "Total knee,,5"]
 )
 def test_records_that_mention_a_total_are_kept(line, save, records):
     assert len(records(save(CLEAN + line))) == 4

@@ -68,7 +68,7 @@ class Draft:
         """The declared column, or else what its storage type implies."""
         if self.column is not None:
             return self.column
-        if self.storage.category and self.storage.kind in ("untyped", "text", "integer", "real"):
+        if self.storage.category and self.storage.kind in ("text", "integer", "real"):
             return Categorical()
         return _STORED_AS.get(self.storage.kind)
 

@@ -85,6 +85,8 @@ def elect(draft: Draft) -> Column:
     numbers, dates = forms[Form.INTEGER] + forms[Form.DECIMAL], forms[Form.DATE]
     if dates > max(numbers, forms[Form.CODE]):
         return Datetime()
+    if draft.storage.category:
+        return Categorical()
     # Among codes, 7 is one more code. Among words, it is a number and the words are its markers.
     is_padded = Forms.totals(draft.votes, Spelling.CODE_LIKE)[Form.CODE] > 0
     is_coded = is_padded or (forms[Form.CODE] and _CODE_NAME.search(draft.name))

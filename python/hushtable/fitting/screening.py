@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from hushtable.arrays import Floats
 from hushtable.curator import Curator
+from hushtable.discovery.declared import check_labels
 from hushtable.discovery.labels import look_for_labels
 from hushtable.discovery.spelling import elect_convention, may_be_doubtful, share_conventions
 from hushtable.discovery.survey import Draft, Survey
@@ -126,6 +127,8 @@ def _hold_first_vote(screened: Screened, most: float, tables: int, has_namesakes
         draft.is_unnamed = False
         if isinstance(column, Numeric) and not draft.is_key:
             elect_convention(survey, draft, isinstance(column, Datetime))
+        elif curator.is_pure and Forms.totals(draft.votes).argmax() >= Form.WORD:
+            check_labels(draft.name, None if draft.is_key else column)
 
 
 def _look_for_names(survey: Survey, screened: Screened, voters: list[Draft]) -> None:

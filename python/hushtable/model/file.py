@@ -226,11 +226,17 @@ def _read_part(part: _Part, floats: _Tape, merges: _Tape) -> Part:
 
 
 def _read_lookup(lookup: _Lookup) -> pa.Table:
+    def column(cells: list[str | None], storage: Storage) -> pa.Array:
+        text = pa.array(cells, pa.string())
+        try:
+            return text.cast(plain_type(storage))
+        except pa.ArrowInvalid:
+            if storage.form != "decimal":
+                raise
+            return text.cast(pa.float64())  # format 1 rounded decimals, perhaps past their limit
+
     pairs = zip(lookup.columns.values(), lookup.storages, strict=True)
-    return pa.table(
-        [pa.array(cells, pa.string()).cast(plain_type(storage)) for cells, storage in pairs],
-        list(lookup.columns),
-    )
+    return pa.table([column(*pair) for pair in pairs], list(lookup.columns))
 
 
 def plain_type(storage: Storage) -> pa.DataType:

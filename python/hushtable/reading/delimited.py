@@ -3,7 +3,7 @@
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,11 @@ _DELIMITERS = "\t;|,"
 _TOP_CHUNK_BYTES = 1 << 16
 _MAX_TOP_CHARACTERS = 8 << 20
 # Names that a spreadsheet has wrapped are quoted, and span lines. Any other quote is text.
-_QUOTED = re.compile(r'(?<!\w)"(?:[^"]|""){0,2000}"(?!\w)')
+# A later line of such a name has no delimiter, which a record would.
+_QUOTED = re.compile(
+    r'(?<![^\t;|,\r\n]) *"(?:[^"\r\n]|"")*+'
+    r'(?:[\r\n]++(?:[^"\r\n\t;|,]|, |"")*+){0,8}"(?= *(?:[\t;|,\r\n]|$))'
+)
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,11 @@ class TextFile:
         skipped = (self.options.header_row or 1) - 1
         text = self._start(skipped + 4 * MAX_TITLE_LINES)
         # A carriage return alone ends lines only if it ends the first.
-        line_end = "\r" if re.match(r"[^\r\n]*\r(?!\r*\n)", text) else "\n"
+        line_end = "\r" if re.match(rf"(?:{_QUOTED.pattern}|[^\r\n])*+\r(?!\r*\n)", text) else "\n"
         delimiter, lines = self.options.delimiter, list[Line]()
         start, number, end = 0, 1, re.escape(line_end)
         plain, wrapped = (
-            re.compile(rf"(?:{q}[^{end}])*{end}") for q in ("", f"{_QUOTED.pattern}|")
+            re.compile(rf"(?:{q}[^{end}])*+{end}") for q in ("", f"{_QUOTED.pattern}|")
         )
         while number <= skipped + 4 * MAX_TITLE_LINES:
             # Whatever stands above a given header is not parsed, so it may hold stray quotes.
@@ -77,11 +81,14 @@ class TextFile:
         return whole + ("\r" if "\r" in whole and "\n" not in whole else "\n")
 
     def split(
-        self, line: Line, header: Line, labels: Sequence[str], wanted: list[int]
+        self,
+        line: Line,
+        dialect: Dialect,
+        names: list[str],
+        labels: Sequence[str],
+        wanted: list[int],
     ) -> Iterator[Any]:
-        """The records under `line`, with the dialect and the names of `header`."""
-        names, dialect = Header(header, False).cells, header.dialect
-        assert dialect is not None
+        """The records under `line`."""
         text = read_text(self.path, self.options.encoding, text_stream.PIECE_BYTES)
         with closing(text):
             yield from in_threads(
@@ -89,22 +96,32 @@ class TextFile:
                 pieces(text, line.end, dialect, len(names)),
             )
 
-    def below(self, line: Line, header: Line, column: int) -> Iterator[tuple[Integers, pa.Array]]:
-        for columns, faults, widths in self.split(line, header, [], [column]):
-            yield widths, to_table([""], columns, faults).column(0).combine_chunks()
+    @property
+    def delimiters(self) -> Sequence[str | None]:
+        return self.options.delimiter or _DELIMITERS
+
+    def below(
+        self, line: Line, delimiter: str | None, width: int, column: int
+    ) -> Iterator[tuple[Integers, pa.Array]]:
+        assert line.dialect is not None
+        dialect = replace(line.dialect, delimiter=delimiter)
+        for columns, faults, widths in self.split(line, dialect, [""] * width, [], [column]):
+            yield widths, to_table([""], columns, faults).column(0).chunk(0)
 
 
 @dataclass(frozen=True, eq=False)
 class TextPartition(Partition):
     path: Path
     options: ReadOptions
-    header: Line
+    header: Header
     labels: Sequence[str]
 
     def read(self, columns: list[str]) -> Generator[pa.Table]:
         wanted = list(map(self.positions(columns).__getitem__, columns))
         file = TextFile(self.path, self.options)
-        for cells, faults, _ in file.split(self.header, self.header, self.labels, wanted):
+        line, names = self.header.line, self.header.cells
+        assert line.dialect is not None
+        for cells, faults, _ in file.split(line, line.dialect, names, self.labels, wanted):
             yield to_table(columns, cells, faults)
 
     def explain(self, error: Exception) -> str:
@@ -127,7 +144,7 @@ def open_delimited(path: Path, options: ReadOptions, hints: Hints) -> Table | No
 
     if (header := privately(header_of_file, partial(_explain, path))) is None:
         return None
-    partition = TextPartition(header.names, path, options, header.line, hints.labels)
+    partition = TextPartition(header.names, path, options, header, hints.labels)
     return Table(header.names, (Storage(),) * len(header.names), [partition], header, options)
 
 

@@ -136,12 +136,8 @@ def _describe(frame: Any) -> Table:
 
 def _dtype_storage(name: str, dtype: Any) -> Storage:
     if isinstance(dtype, pd.CategoricalDtype):
-        levels = _dtype_storage(name, dtype.categories.dtype)
-        if levels.kind not in ("date", "timestamp") and levels.form not in ("duration", "time"):
-            # pandas infers the levels' type from their values, so one level can change it.
-            return Storage(category=True)
-        holder = "plain" if levels.holder == "arrow" else levels.holder
-        return replace(levels, category=True, nullable=True, holder=holder)
+        # pandas infers the levels' type from their values, so one level can change it.
+        return Storage(category=True)
     if isinstance(dtype, pd.SparseDtype):
         return _dtype_storage(name, np.result_type(dtype.subtype, type(dtype.fill_value)))
     if isinstance(dtype, pd.ArrowDtype):

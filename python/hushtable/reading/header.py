@@ -4,24 +4,19 @@ Names are published as they stand, so no record may decide this. It follows from
 header itself, the lines above it, and a judge's verdict on the widths of all the lines below.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from typing import Protocol
+from itertools import pairwise
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from hushtable.arrays import Booleans, Integers
 from hushtable.errors import InputError
 from hushtable.reading.lines import Line
 from hushtable.reading.table import check_names
+from hushtable.reading.widths import Grid, lead
 
 MAX_TITLE_LINES = 30
 _OPTION = "header_row= (--header-row)"
-_NUMBER_WITH_COMMA = r"^\W*\d[\d.]*,\d[\d.,]*\W*$"
 
 
 class Verdict(Enum):
@@ -33,9 +28,10 @@ class Verdict(Enum):
     HEADER = auto()
 
 
-def judge_exactly(lead: Callable[[], int]) -> Verdict:
+def judge_exactly(count: Callable[[], int]) -> Verdict:
     """NOT private."""
-    return {1: Verdict.TITLE, 0: Verdict.UNSURE, -1: Verdict.HEADER}[int(np.sign(lead()))]
+    own = count()
+    return Verdict.TITLE if own > 0 else Verdict.HEADER if own else Verdict.UNSURE
 
 
 @dataclass(frozen=True)
@@ -46,17 +42,6 @@ class Hints:
     names: Collection[str] = ()  # of columns that it must have
     labels: Sequence[str] = ()  # that are declared, and so never mark a row as a total
     find_person: Callable[[Sequence[str]], int | None] = lambda _: None
-
-
-class Grid(Protocol):
-    """A text file or a sheet."""
-
-    @property
-    def top(self) -> Sequence[Line]:
-        """Its first lines, blank ones included."""
-
-    def below(self, line: Line, header: Line, column: int) -> Iterator[tuple[Integers, pa.Array]]:
-        """The width of each record under `line` and its cell in one column, as `header` splits."""
 
 
 @dataclass(frozen=True)
@@ -85,22 +70,55 @@ def find_line(grid: Grid, hints: Hints) -> tuple[Line, Verdict]:
     if hints.names:
         # Where no line has them all, the caller refuses its options free of charge.
         return _line_with(hints.names, lines), Verdict.HEADER
-    title_width = 0
+    title: Line | None = None
     for index, line in enumerate(lines):
         if not line.may_be_title or hints.find_person(line.cells) is not None:
             return line, Verdict.HEADER
-        if line.table_width <= title_width:
+        if title and len(line.filled) == 1 and line.margin <= title.margin:
             continue
-        wider = [
-            other for other in lines[index:] if len(other.filled) >= line.table_width_as(other)
-        ]
-        verdict = hints.judge(partial(_lead, grid, line, wider[:1], hints))
-        is_set_off = verdict is not Verdict.HEADER and _is_set_off(lines[index:])
-        if not (verdict is Verdict.TITLE or is_set_off):
+        counted = hints.judge(partial(lead, grid, line, _keyed(lines[index + 1 :], hints)))
+        verdict = _verdict(line, counted, _is_set_off(lines[index:]), title is not None)
+        if verdict is not Verdict.TITLE:
             return line, verdict
-        is_counted = verdict is Verdict.TITLE and bool(wider)
-        title_width = line.table_width_as(wider[0]) if is_counted else 2
+        title = line
     return lines[0], Verdict.SUSPECT
+
+
+def _keyed(lines: Sequence[Line], hints: Hints) -> tuple[Line, int] | None:
+    """The line that would be the header under a title, if it names a person's key."""
+    for line in lines:
+        if (key := hints.find_person(line.cells)) is not None:
+            return line, key
+        if not (line.is_labelled or line.is_phrase or line.is_padded):
+            break
+    return None
+
+
+def _is_set_off(lines: Sequence[Line]) -> bool:
+    """Whether an empty line follows the first, or follows it and further phrases of one cell."""
+    for line, following in pairwise(lines):
+        if following.number > line.number + 1:
+            return True
+        if not (line.is_phrase and len(following.filled) == 1 and following.is_phrase):
+            break
+    return False
+
+
+def _verdict(line: Line, counted: Verdict, is_set_off: bool, is_under_title: bool) -> Verdict:
+    """The counted verdict, with what the line itself adds. SUSPECT refuses the file."""
+    if counted is Verdict.HEADER:
+        return counted
+    is_one_cell = len(line.filled) == 1
+    is_padded = line.is_padded and (line.is_phrase or len(line.cells) > 2)
+    is_plain = is_one_cell and (is_padded or line.is_labelled or (is_set_off and line.is_phrase))
+    if is_plain or (is_under_title and line.is_labelled):
+        return Verdict.TITLE
+    if counted is Verdict.UNSURE:
+        is_doubtful = line.is_phrase or line.is_labelled or (is_one_cell and is_set_off)
+        return Verdict.SUSPECT if is_doubtful else counted
+    # One word may as well name a column whose cells hold a delimiter.
+    is_word = is_one_cell and not (line.is_phrase or is_set_off) and line.dialect is not None
+    return Verdict.SUSPECT if is_word else counted
 
 
 def find_header(grid: Grid, source: object, header_row: int | None, hints: Hints) -> Header:
@@ -119,7 +137,7 @@ def accept(line: Line, verdict: Verdict, source: object, hints: Hints) -> Header
     is_vouched = bool(hints.names) and set(hints.names) <= set(Header(line, True).names)
     if line.has_value and not is_vouched:
         raise no_header(source, f"line {line.number} has a number, a date or the like")
-    if verdict is Verdict.SUSPECT or (verdict is Verdict.UNSURE and line.is_phrase):
+    if verdict is Verdict.SUSPECT:
         raise InputError(
             f"it is unclear whether line {line.number} of {source} is a title: remove any title, "
             f"or give the line that holds the column names with {_OPTION}"
@@ -146,52 +164,3 @@ def _line_with(names: Collection[str], lines: Sequence[Line]) -> Line:
         if not line.may_be_title:
             break
     return lines[0]
-
-
-def _is_set_off(lines: Sequence[Line]) -> bool:
-    """Whether the first line is plainly a title, however few rows there are to count: a note, or
-    a single cell or several phrases above an empty line. Then names must follow."""
-    for index, line in enumerate(lines):
-        if len(line.filled) > 1 and not line.is_note:
-            gaps = line.number - lines[0].number - index
-            is_worded = index == 1 or all(own.is_phrase or own.is_note for own in lines[:index])
-            are_names = len(line.filled) >= lines[0].table_width and not line.has_value
-            return are_names and (lines[0].is_note or (gaps > 0 and is_worded))
-    return False
-
-
-def _lead(grid: Grid, line: Line, wider: Sequence[Line], hints: Hints) -> int:
-    """Above zero if `line` is a title, and below if it is the header. One line moves it by one.
-
-    It is the lead of the lines that do not fit `line` over those that do. Above zero it is no more
-    than the lead of the people with wide lines, as the first such line splits them.
-    """
-    lead = 0
-    for widths, cells in grid.below(line, line, 0):
-        lead += len(widths) - 2 * int(_fit(line, widths, cells).sum())
-    if lead <= 0 or not wider:
-        return min(lead, 0)
-    header, wide, narrow = wider[0], 0, 0
-    person, keys = hints.find_person(header.cells), [pa.array([], pa.large_string())]
-    for widths, cells in grid.below(line, header, person or 0):
-        is_wide = widths >= line.margin + line.table_width_as(header)
-        wide, narrow = wide + int(is_wide.sum()), narrow + int((~is_wide).sum())
-        if person is not None:
-            keys.append(pc.unique(cells.filter(is_wide).dictionary_decode()))
-    if person is not None:
-        wide = len(pc.unique(pa.concat_arrays(keys)))
-    return min(lead, max(wide - narrow, 0))
-
-
-def _fit(line: Line, widths: Integers, first_cells: pa.Array) -> Booleans:
-    """Which records look as they would if `line` were their header."""
-
-    def matching(pattern: str) -> Booleans:
-        found = pc.match_substring_regex(first_cells.dictionary, pattern)
-        return np.asarray(found.take(first_cells.indices))
-
-    if line.dialect and line.dialect.delimiter is None:
-        return ~matching(r"[\t;|,]") | matching(_NUMBER_WITH_COMMA)
-    is_narrow = (widths < line.margin + line.table_width) & (widths >= min(len(line.filled), 2))
-    # In `Ann;1,5` the comma is not this line's.
-    return np.asarray(is_narrow & ~matching(r"[\t;|].*\d$"))

@@ -41,29 +41,27 @@ class Line:
         short = [cell for cell in self.filled if len(cell) < 64]
         return any(map(_VALUE.fullmatch, short)) or len(list(filter(_KEY.fullmatch, short))) == 1
 
-    @property
-    def table_width(self) -> int:
-        """The fewest cells that the rows below have, if this line is a title."""
-        count = len(self.filled)
-        return count + 1 if count == 1 or self._is_labelled else 2 * count + 1
-
-    def table_width_as(self, header: "Line") -> int:
-        """The same if `header` sets the delimiter, under which a comma in prose parts nothing."""
-        own, other = self.dialect, header.dialect
-        is_one_cell = own and other and own.is_spaced and own.delimiter != other.delimiter
-        return 2 if is_one_cell else self.table_width
+    def table_width(self, delimiter: str | None) -> int:
+        """The fewest cells that the rows below have under a delimiter, if this line is a title."""
+        own, count = self.dialect, len(self.filled)
+        if own and own.is_spaced and own.delimiter != delimiter:
+            count = 1  # its commas are prose
+        return self.margin + (count + 1 if count == 1 or self.is_labelled else 2 * count + 1)
 
     @property
-    def _is_labelled(self) -> bool:
+    def is_labelled(self) -> bool:
+        """As `# Staff` and `Exported:,today`."""
         first, *rest = self.filled
         is_label = first.endswith(":") and not any(cell.endswith(":") for cell in rest)
         return is_label or first.startswith("# ")
 
     @property
-    def is_note(self) -> bool:
-        """As in `# Staff` and `Exported:,today`, or a title that a spreadsheet has padded."""
-        is_padded = self.dialect is not None and len(self.cells) >= self.table_width
-        return self._is_labelled or (is_padded and not self.cells[-1])
+    def is_padded(self) -> bool:
+        """As `Staff,,,`, which is how a spreadsheet saves a title."""
+        own = self.dialect
+        return bool(
+            own and not self.cells[-1] and len(self.cells) >= self.table_width(own.delimiter)
+        )
 
     @property
     def is_phrase(self) -> bool:
@@ -73,8 +71,9 @@ class Line:
 
     @property
     def may_be_title(self) -> bool:
-        is_wordy = any(" " in cell for cell in self.filled) or bool(
-            self.dialect and self.dialect.is_spaced
-        )
+        is_spaced = self.dialect is not None and self.dialect.is_spaced
+        is_wordy = is_spaced or any(" " in cell for cell in self.filled)
         is_short = len(self.filled) <= 1 + self.has_value  # as in `Report,2026`
-        return len(self.filled) <= _MOST_TITLE_CELLS and (is_short or is_wordy or self.is_note)
+        return len(self.filled) <= _MOST_TITLE_CELLS and (
+            is_short or is_wordy or self.is_labelled or self.is_padded
+        )

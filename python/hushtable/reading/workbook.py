@@ -18,7 +18,6 @@ from hushtable.reading.header import (
     MAX_TITLE_LINES,
     Header,
     Hints,
-    Verdict,
     accept,
     find_header,
     find_line,
@@ -35,6 +34,8 @@ _explain = partial(explain_file, expected="a workbook without a password")
 
 
 class Sheet:
+    delimiters = (None,)
+
     def __init__(self, workbook: Any, name: str, header_row: int | None = None) -> None:
         try:
             self._sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
@@ -62,30 +63,34 @@ class Sheet:
         return [Line(number, number, tuple(map(str.strip, cells))) for number, cells in rows]
 
     def split(
-        self, line: Line, header: Line, labels: Sequence[str], wanted: list[int]
+        self, line: Line, names: list[str], labels: Sequence[str], wanted: list[int]
     ) -> Iterator[Any]:
-        """The records under `line`, with the names of `header`."""
-        rows, names = islice(self._rows(), line.end, None), Header(header, False).cells
-        while batch := list(islice(rows, _BATCH_CELLS // len(header.cells) + 1)):
+        """The records under `line`."""
+        rows = islice(self._rows(), line.end, None)
+        while batch := list(islice(rows, _BATCH_CELLS // len(line.cells) + 1)):
             yield _core.sheet_records(batch, names, labels, wanted)
 
-    def below(self, line: Line, header: Line, column: int) -> Iterator[tuple[Integers, pa.Array]]:
-        for columns, faults, widths in self.split(line, header, [], [column]):
-            yield widths, to_table([""], columns, faults).column(0).combine_chunks()
+    def below(
+        self, line: Line, delimiter: str | None, width: int, column: int
+    ) -> Iterator[tuple[Integers, pa.Array]]:
+        for columns, faults, widths in self.split(line, [""] * width, [], [column]):
+            yield widths, to_table([""], columns, faults).column(0).chunk(0)
 
 
 @dataclass(frozen=True, eq=False)
 class SheetPartition(Partition):
     path: Path
     sheet: str
-    header: Line
+    header: Header
     labels: Sequence[str]
 
     def read(self, columns: list[str]) -> Generator[pa.Table]:
         wanted = list(map(self.positions(columns).__getitem__, columns))
         with _open_workbook(self.path) as workbook:
             sheet = Sheet(workbook, self.sheet)
-            for cells, faults, _ in sheet.split(self.header, self.header, self.labels, wanted):
+            for cells, faults, _ in sheet.split(
+                self.header.line, self.header.cells, self.labels, wanted
+            ):
                 yield to_table(columns, cells, faults)
 
     def explain(self, error: Exception) -> str:
@@ -98,7 +103,7 @@ def open_workbook(path: Path, options: ReadOptions, hints: Hints) -> Table | Non
     if found is None:
         return None
     sheet, header = found
-    partition = SheetPartition(header.names, path, sheet, header.line, hints.labels)
+    partition = SheetPartition(header.names, path, sheet, header, hints.labels)
     return Table(header.names, (Storage(),) * len(header.names), [partition], header, options)
 
 
@@ -119,11 +124,7 @@ def _find_table(path: Path, options: ReadOptions, hints: Hints) -> tuple[str, He
         return name, find_header(sheet, shown(path), options.header_row, hints)
     # Notes are a single column. A header of one cell beside a wider table is passed over too.
     lines = {name: find_line(sheet, hints) for name, sheet in sheets.items()}
-    tables = [
-        name
-        for name, (line, verdict) in lines.items()
-        if len(line.filled) > 1 or verdict is Verdict.SUSPECT
-    ]
+    tables = [name for name, (line, _) in lines.items() if len(line.filled) > 1]
     if len(tables) != 1:
         raise InputError(
             f"{shown(path)} has several tables: choose one of {tables or list(sheets)} with "
