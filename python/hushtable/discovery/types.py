@@ -20,6 +20,7 @@ _QUORUM = 0.75
 # Numbers must outnumber codes such as V57 this many times over to be taken for amounts.
 _NUMBERS_PER_CODE = 3
 _LEAST_SCATTERED = 3
+_HINT_Z = 2
 _CODE_NAME = re.compile(r"(?i)code|diag|icd|zip")
 KEY_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|no|nr|nbr|number|index|uuid|serial)$|^(id[^a-z]|unnamed|column_1$))"
@@ -80,8 +81,8 @@ def _is_unsure(survey: Survey, draft: Draft) -> bool:
 
 def elect(draft: Draft) -> Column:
     """The type that an undeclared column's votes point to."""
-    assert draft.votes is not None
-    forms = Forms.totals(draft.votes)
+    assert draft.votes is not None and draft.tally is not None
+    forms, tally = Forms.totals(draft.votes), draft.tally
     numbers, dates = forms[Form.INTEGER] + forms[Form.DECIMAL], forms[Form.DATE]
     if dates > max(numbers, forms[Form.CODE]):
         return Datetime()
@@ -89,7 +90,10 @@ def elect(draft: Draft) -> Column:
         return Categorical()
     # Among codes, 7 is one more code. Among words, it is a number and the words are its markers.
     is_padded = Forms.totals(draft.votes, Spelling.CODE_LIKE)[Form.CODE] > 0
-    is_coded = is_padded or (forms[Form.CODE] and _CODE_NAME.search(draft.name))
+    # Where the name says so, a hint of codes is enough.
+    codes, variance = (Forms.totals(own)[Form.CODE] for own in (tally.counts, tally.variance))
+    is_hinted = forms[Form.CODE] or codes > _HINT_Z * variance**0.5
+    is_coded = is_padded or (is_hinted and _CODE_NAME.search(draft.name))
     if numbers > max(forms[Form.PROSE], _NUMBERS_PER_CODE * forms[Form.CODE]) and not is_coded:
         return Real() if forms[Form.DECIMAL] else Integer()
     # As labels, true and false keep their spelling.
