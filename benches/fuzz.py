@@ -28,7 +28,7 @@ import tomli_w
 
 import hushtable as ht
 from hushtable.demo import residents
-from hushtable.model.file import read_tensors, write_tensors
+from hushtable.release.file import read_tensors, write_tensors
 
 MEMORY_BYTES = 4 << 30
 INTEGERS = [0, 1, 2, -1, 7, 255, 65_535, 65_536, 10**6, 2**31, 2**53, 2**62, -(2**62), 2**63, 2**64]

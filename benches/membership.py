@@ -19,7 +19,7 @@ import pyarrow as pa
 from scipy.stats import beta
 
 import hushtable as ht
-from hushtable.encoding.cells import Cells
+from hushtable.features.cells import Cells
 from hushtable.methods import METHODS
 
 CONFIDENCE = 0.95

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import hushtable as ht
-from hushtable.encoding.codec import PLACEHOLDER
+from hushtable.features.codec import PLACEHOLDER
 
 DISCOVERY = (
     "row count",

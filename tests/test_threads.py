@@ -1,6 +1,6 @@
 import threading
 
-from hushtable.threads import in_threads
+from hushtable.base.threads import in_threads
 
 
 def test_dropping_the_results_never_waits_for_a_running_job():

@@ -20,17 +20,17 @@ from hushtable.errors import (
 if TYPE_CHECKING:
     from hushtable import accounting, mechanisms
     from hushtable.accounting import Accountant
+    from hushtable.accounting.receipt import Receipt
     from hushtable.evaluation.budgets import sweep
     from hushtable.evaluation.compare import evaluate
     from hushtable.fitting.linked import fit_tables
     from hushtable.fitting.links import Link
     from hushtable.fitting.single import fit, synthesize
     from hushtable.methods import AIM, MST, MWEM, Auto, Independent, PrivBayes
+    from hushtable.model.combining import combine
     from hushtable.model.database import Database
     from hushtable.model.loading import load
     from hushtable.model.model import Model
-    from hushtable.model.pooling import combine
-    from hushtable.receipt import Receipt
     from hushtable.schema import (
         Boolean,
         Categorical,
@@ -58,8 +58,8 @@ else:
         "model.database": "Database",
         "model.loading": "load",
         "model.model": "Model",
-        "model.pooling": "combine",
-        "receipt": "Receipt",
+        "model.combining": "combine",
+        "accounting.receipt": "Receipt",
         "schema": "Boolean Categorical Datetime FixedBy Forbidden Identifier Integer Ordered "
         "Range Real Schema Text",
     }

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hushtable.measurement import Measurement
-from hushtable.reading.text_stream import Dialect
+from hushtable.estimation.measurement import Measurement
+from hushtable.io.reading.text_stream import Dialect
 
 _Integers = NDArray[np.int64]
 _Floats = NDArray[np.float64]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import hushtable as ht
 from hushtable import _core
-from hushtable.measurement import Measurement
+from hushtable.estimation.measurement import Measurement
 
 SIZES = [3, 10, 2, 4, 9]
 FAMILIES = [[1], [1, 0], [0, 2], [1, 2, 3], [0, 4]]

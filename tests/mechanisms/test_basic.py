@@ -18,7 +18,7 @@ from hushtable.mechanisms import (
     laplace,
     randomized_response,
 )
-from hushtable.noise import Noise
+from hushtable.privacy.noise import Noise
 
 ADDERS = [
     pytest.param(lambda values: laplace(values, 1, 1000, insecure_seed=1), id="laplace"),

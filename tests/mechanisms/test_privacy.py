@@ -16,7 +16,7 @@ import hushtable as ht
 from hushtable import mechanisms as m
 from hushtable.mechanisms.candidates import crowding
 from hushtable.mechanisms.numeric import rank_scores
-from hushtable.noise import Noise
+from hushtable.privacy.noise import Noise
 
 STATISTICS = {
     "count": m.count,

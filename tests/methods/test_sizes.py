@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import hushtable as ht
+from hushtable.columns.types import MAX_LABELS
 from hushtable.demo import residents
+from hushtable.estimation import blend
 from hushtable.methods import METHODS
-from hushtable.model import blend
-from hushtable.schema.columns import MAX_LABELS
 
 LONG = dict.fromkeys("ab", ht.Categorical(range(MAX_LABELS)))
 MODEST_CELLS = 5_000_000

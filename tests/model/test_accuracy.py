@@ -6,7 +6,7 @@ import pytest
 
 import hushtable as ht
 from hushtable import _core
-from hushtable.measurement import Measurement
+from hushtable.estimation.measurement import Measurement
 
 METHODS = ["auto", "privbayes", "mwem", "mst", "aim"]
 

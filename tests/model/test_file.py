@@ -7,7 +7,7 @@ import safetensors.numpy
 
 import hushtable as ht
 from hushtable.demo import residents
-from hushtable.model.file import FORMAT, read_tensors, write_tensors
+from hushtable.release.file import FORMAT, read_tensors, write_tensors
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import hushtable as ht
-from hushtable.encoding.cells import Cells, keys_of
+from hushtable.features.cells import Cells, keys_of
 from hushtable.fitting.person import named_as_person
 
 fit = partial(ht.fit, epsilon=2, method="mst", insecure_seed=1)

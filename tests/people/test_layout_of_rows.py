@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hushtable as ht
-from hushtable.curator import join, pools
+from hushtable.privacy import executors, join
 from privacy.audit import saved
 
 
@@ -24,7 +24,7 @@ def scatter(request, monkeypatch):
         if request.param != "one bucket":
             monkeypatch.setattr(join, "BUCKET_CELLS", 7_000)
         if request.param == "spilled":
-            monkeypatch.setattr(pools, "MEMORY_BYTES", 0)
+            monkeypatch.setattr(executors, "MEMORY_BYTES", 0)
 
     return change
 

@@ -125,7 +125,7 @@ def test_save_load_and_write(visits, tmp_path):
 
 
 def test_keys_stay_apart_across_written_batches(visits, tmp_path, monkeypatch):
-    monkeypatch.setattr("hushtable.model.batches._MOST_BATCH_ROWS", 500)
+    monkeypatch.setattr("hushtable.release.batches._MOST_BATCH_ROWS", 500)
     fit(visits).write(tmp_path / "out.csv", 4_000, seed=0)
     written = pd.read_csv(tmp_path / "out.csv")
     assert len(written) == 4_000

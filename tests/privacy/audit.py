@@ -14,12 +14,14 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 
-from hushtable import _core, progress
-from hushtable.curator import gate, purse
-from hushtable.curator.tallies import Tallies
+from hushtable import _core
+from hushtable.base import progress
 from hushtable.errors import InputError
-from hushtable.model.file import read_tensors
-from hushtable.noise import Noise
+from hushtable.privacy import filter as privacy_filter
+from hushtable.privacy import gate
+from hushtable.privacy.noise import Noise
+from hushtable.privacy.value_counts import ValueCounts
+from hushtable.release.file import read_tensors
 
 NORMS = {"laplace": 1, "gaussian": 2, "choose": np.inf}
 
@@ -65,8 +67,8 @@ def saved(model):
 def record(fit, replaying=None):
     """Run `fit`. With `replaying`, its noisy answers are those of that run."""
     run, labels = Run(), {}
-    real_sampler, real_frequent = _core.Sampler, Tallies.frequent
-    real_threshold = purse.discrete_gaussian_threshold
+    real_sampler, real_frequent = _core.Sampler, ValueCounts.frequent
+    real_threshold = privacy_filter.discrete_gaussian_threshold
 
     class Sampler:
         def __init__(self, seed):
@@ -113,8 +115,8 @@ def record(fit, replaying=None):
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         patch.setattr(_core, "Sampler", Sampler)
-        patch.setattr(Tallies, "frequent", frequent)
-        patch.setattr(purse, "discrete_gaussian_threshold", threshold)
+        patch.setattr(ValueCounts, "frequent", frequent)
+        patch.setattr(privacy_filter, "discrete_gaussian_threshold", threshold)
         patch.setattr(gate, "discrete_gaussian_threshold", threshold)
         for mechanism in NORMS:
             patch.setattr(Noise, mechanism, watched(mechanism, getattr(Noise, mechanism)))

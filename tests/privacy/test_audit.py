@@ -79,7 +79,7 @@ def test_rules_and_a_target(method):
 
 def test_labels_under_a_floor_are_left_out_safely(monkeypatch):
     """Large tables count only labels above a floor, and distinct cells only in a hashed share."""
-    monkeypatch.setattr("hushtable.curator.curator._MAX_KEYS", 300)
+    monkeypatch.setattr("hushtable.privacy.curator._MAX_KEYS", 300)
 
     def fit(extra):
         fit = fit_of(rows, [("mauve", 1)] * extra, "independent")

@@ -13,9 +13,9 @@ import pytest
 
 import hushtable as ht
 from hushtable.accounting import Cost
-from hushtable.curator.purse import Purse
+from hushtable.io.reading.table import Partition
 from hushtable.methods import METHODS
-from hushtable.reading.table import Partition
+from hushtable.privacy.filter import PrivacyFilter
 from privacy.audit import check_spend, record, saved
 
 fit = partial(ht.fit, epsilon=2, method="mst", insecure_seed=3)
@@ -133,10 +133,12 @@ def test_lone_labels_pass_within_delta():
     labels, delta = 50_000, 0.02
     shares = []
     for sigma in (0.6, 1, 4):
-        purse = Purse(Cost(rho=2, threshold_delta=delta), 3)
-        purse.charge_in_full()
+        privacy_filter = PrivacyFilter(Cost(rho=2, threshold_delta=delta), 3)
+        privacy_filter.charge_in_full()
         counts = [np.ones(labels, np.int64)]
-        ((passed, _),), _ = purse.release_frequent(counts, 1, 0.5 / sigma**2, delta, "labels")
+        ((passed, _),), _ = privacy_filter.release_frequent(
+            counts, 1, 0.5 / sigma**2, delta, "labels"
+        )
         shares.append(passed.mean())
     assert 0 < min(shares) <= max(shares) <= delta
 
@@ -171,14 +173,14 @@ def test_aim_with_fewer_rounds_than_columns_keeps_to_its_budget():
 
 def test_a_budget_split_evenly_is_never_overspent():
     for columns in range(2, 41):
-        purse = Purse(Cost(rho=0.3), 0)
-        purse.charge_in_full()
-        share = purse.remaining / columns
+        privacy_filter = PrivacyFilter(Cost(rho=0.3), 0)
+        privacy_filter.charge_in_full()
+        share = privacy_filter.remaining / columns
         for _ in range(columns):
-            purse.release([np.zeros(1, np.int64)], 1, share, "counting")
-        assert 0.2999 < sum(Fraction(step.cost) for step in purse.steps) <= Fraction(0.3)
+            privacy_filter.release([np.zeros(1, np.int64)], 1, share, "counting")
+        assert 0.2999 < sum(Fraction(step.cost) for step in privacy_filter.steps) <= Fraction(0.3)
         with pytest.raises(ht.BudgetExceeded):
-            purse.release([np.zeros(1, np.int64)], 1, 1e-6, "one more")
+            privacy_filter.release([np.zeros(1, np.int64)], 1, 1e-6, "one more")
 
 
 @pytest.mark.parametrize("columns", [2, 3, 7, 40])

@@ -9,12 +9,12 @@ import pytest
 
 import hushtable as ht
 from hushtable.accounting import fit_cost
-from hushtable.reading.table import Partition
+from hushtable.io.reading.table import Partition
 
 # The child stops at the named progress message, and goes on when it is sent a line.
 FIT = """
 import sys, pandas as pd, hushtable as ht
-from hushtable import progress
+from hushtable.base import progress
 ledger, model, pause = sys.argv[1:]
 fit, accountant = ht.fit, ht.Accountant.open(ledger)
 def listen(message):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import hushtable as ht
-from hushtable import noise
-from hushtable.curator import Curator, View, families, purse
-from hushtable.measurement import Measurement, Total
+from hushtable.estimation.measurement import Measurement, Total
+from hushtable.privacy import Curator, View, bounding, noise
+from hushtable.privacy import filter as privacy_filter
 from privacy.audit import Leak, check_neighbour, check_spend, record
 from privacy.neighbours import STRANGERS, fit_of, linked, person, rows, wide
 
@@ -35,7 +35,7 @@ def test_an_uncharged_exact_read():
     class Peeking(ht.Independent):
         def fit(self, curator, task):
             (exact,) = curator._counts.tables([(0,)])
-            task.census[0] = Measurement.of((0,), exact.astype(float), 1.0)
+            task.one_way[0] = Measurement.of((0,), exact.astype(float), 1.0)
             return super().fit(curator, task)
 
     assert_caught("the models differ", method=Peeking())
@@ -45,7 +45,7 @@ def test_an_uncharged_noisy_read():
     @dataclass(frozen=True)
     class Freeloading(ht.Independent):
         def fit(self, curator, task):
-            curator._purse._noise.gaussian(*curator._counts.tables([(0,)]), 1, 0.01)
+            curator._filter._noise.gaussian(*curator._counts.tables([(0,)]), 1, 0.01)
             return super().fit(curator, task)
 
     assert_caught("not on the receipt", method=Freeloading())
@@ -54,7 +54,9 @@ def test_an_uncharged_noisy_read():
 def test_a_true_row_count(monkeypatch):
     exact, size = [], Curator.size
     monkeypatch.setattr(
-        Curator, "size", lambda self, cost: exact.append(self._tallies.rows) or size(self, cost)
+        Curator,
+        "size",
+        lambda self, cost: exact.append(self._value_counts.rows) or size(self, cost),
     )
     monkeypatch.setattr(Total, "rows", property(lambda _: float(exact[-1])))
     assert_caught("differ")
@@ -62,8 +64,8 @@ def test_a_true_row_count(monkeypatch):
 
 def test_a_message_about_a_cell(monkeypatch):
     def size(self, cost, real=Curator.size):
-        if "mauve" in self._lots[0][0].columns[0].cells.text.to_pylist():
-            ht.progress.announce("Found a rare label")
+        if "mauve" in self._shards[0][0].columns[0].cells.text.to_pylist():
+            ht.base.progress.announce("Found a rare label")
         return real(self, cost)
 
     monkeypatch.setattr(Curator, "size", size)
@@ -71,15 +73,19 @@ def test_a_message_about_a_cell(monkeypatch):
 
 
 def test_a_threshold_that_is_too_low(monkeypatch):
-    real = purse.discrete_gaussian_threshold
-    monkeypatch.setattr(purse, "discrete_gaussian_threshold", lambda *given: real(*given) // 2)
+    real = privacy_filter.discrete_gaussian_threshold
+    monkeypatch.setattr(
+        privacy_filter, "discrete_gaussian_threshold", lambda *given: real(*given) // 2
+    )
     assert_caught("the noise is too little")
 
 
 def test_a_threshold_for_one_column_used_for_many(monkeypatch):
-    real = purse.discrete_gaussian_threshold
+    real = privacy_filter.discrete_gaussian_threshold
     monkeypatch.setattr(
-        purse, "discrete_gaussian_threshold", lambda s, d, _=1, floor=1: real(s, d, 1, floor)
+        privacy_filter,
+        "discrete_gaussian_threshold",
+        lambda s, d, _=1, floor=1: real(s, d, 1, floor),
     )
     assert_caught("too little for a threshold", wide)
 
@@ -89,13 +95,13 @@ def test_rows_ranked_by_their_position(monkeypatch, unit):
     def by_position(block):
         return np.arange(block.rows, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
 
-    monkeypatch.setattr(families, "_row_hashes", by_position)
+    monkeypatch.setattr(bounding, "_row_hashes", by_position)
     assert_caught("past its sensitivity|more labels", unit)
 
 
 @pytest.mark.parametrize("unit", [person, linked])
 def test_no_cap_on_a_persons_rows(monkeypatch, unit):
-    monkeypatch.setattr(families, "_ranks", lambda groups, *_: np.zeros(len(groups), int))
+    monkeypatch.setattr(bounding, "_ranks", lambda groups, *_: np.zeros(len(groups), int))
     assert_caught("past its sensitivity|more labels", unit)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from hushtable.noise import Noise
+from hushtable.privacy.noise import Noise
 
 SCALES = [Fraction(1, 3), Fraction(3, 2), Fraction(10, 7), 40, 1000, 10**9]
 FITS, REJECTED = 1e-4, 1e-6

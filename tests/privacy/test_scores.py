@@ -16,11 +16,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from hushtable import _core
 from hushtable.accounting import Cost
-from hushtable.curator import Gate
-from hushtable.curator.curator import _DEPENDENCE_SENSITIVITY
-from hushtable.encoding.codec import Codec
-from hushtable.noise import Noise
-from hushtable.reading import open_exactly
+from hushtable.features.codec import Codec
+from hushtable.io.reading import open_exactly
+from hushtable.privacy import Gate
+from hushtable.privacy.curator import _DEPENDENCE_SENSITIVITY
+from hushtable.privacy.noise import Noise
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 # Rows are the parents' cells, and columns the child's. Some hold nearly 2^40 people.

@@ -13,10 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hushtable as ht
-from hushtable.encoding.ballots import Forms, Keys, Steps
-from hushtable.encoding.cells import Cells, keys_of
-from hushtable.encoding.codec import Codec
-from hushtable.encoding.scale import Scale
+from hushtable.features.bucketizers import Forms, Keys, Steps
+from hushtable.features.cells import Cells, keys_of
+from hushtable.features.codec import Codec
+from hushtable.features.scale import Scale
 from privacy.audit import check_neighbour, record
 
 ROWS = 400
@@ -167,9 +167,12 @@ def test_a_cell_is_read_the_same_whatever_is_beside_it(texts):
 
     def readings(texts):
         cells = Cells(pa.array(texts))
-        ballots = (Forms(), Steps(False, 0), Steps(False, 1), Steps(True, 1), codec)
+        bucketizers = (Forms(), Steps(False, 0), Steps(False, 1), Steps(True, 1), codec)
         keys = (keys_of(cells), *Keys(codec, Scale("real", 0)).keys(cells))
-        columns = [*(b.classify(cells).tolist() for b in ballots), *(k.to_pylist() for k in keys)]
+        columns = [
+            *(b.classify(cells).tolist() for b in bucketizers),
+            *(k.to_pylist() for k in keys),
+        ]
         return list(zip(*columns, strict=True))
 
     assert readings(texts) == [readings([text])[0] for text in texts]

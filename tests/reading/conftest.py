@@ -2,8 +2,8 @@ import pickle
 
 import pytest
 
-from hushtable.reading import ReadOptions, open_exactly
-from hushtable.storage import STORED_NUMBER
+from hushtable.io.reading import ReadOptions, open_exactly
+from hushtable.io.storage import STORED_NUMBER
 
 
 @pytest.fixture

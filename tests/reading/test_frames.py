@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from hushtable.errors import InputError, OptionError
-from hushtable.reading import open_exactly, table
+from hushtable.io.reading import open_exactly, table
 
 
 class Unprintable:

@@ -1,7 +1,7 @@
 import pytest
 
 from hushtable.errors import InputError
-from hushtable.reading import ReadOptions, open_exactly
+from hushtable.io.reading import ReadOptions, open_exactly
 
 HEADLESS = {
     "numbers": "Secret,31\nBo,45\nCy,28\n",

@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from hushtable.errors import InputError, OptionError
-from hushtable.reading import open_exactly, parquet, table
+from hushtable.io.reading import open_exactly, parquet, table
 
 
 @pytest.fixture

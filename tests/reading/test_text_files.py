@@ -11,8 +11,8 @@ import pytest
 
 from hushtable import _core
 from hushtable.errors import InputError, LimitError, OptionError
-from hushtable.reading import ReadOptions, open_exactly, text_stream
-from hushtable.storage import Storage
+from hushtable.io.reading import ReadOptions, open_exactly, text_stream
+from hushtable.io.storage import Storage
 
 CLEAN = "name,age,code\nZoë,31,007\nNA,45,070\nNone,28,7\n"
 RECORDS = [

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import hushtable as ht
-from hushtable.curator import pools
+from hushtable.base.progress import listener
 from hushtable.demo import residents
-from hushtable.model import batches
-from hushtable.progress import listener
+from hushtable.privacy import executors
+from hushtable.release import batches
 
 distributed = pytest.importorskip("distributed")
 
@@ -54,8 +54,8 @@ def test_memory_disk_and_cluster_give_one_model(table, client, tmp_path, monkeyp
     expected = outcome(table, person=person)
     folder = in_parts(table, tmp_path / "five", 5)
     assert outcome(folder, person=person) == expected
-    monkeypatch.setattr(pools, "MEMORY_BYTES", 0)
-    monkeypatch.setattr("hushtable.curator.join.BUCKET_CELLS", 20_000)
+    monkeypatch.setattr(executors, "MEMORY_BYTES", 0)
+    monkeypatch.setattr("hushtable.privacy.join.BUCKET_CELLS", 20_000)
     assert outcome(in_parts(table, tmp_path / "two", 2) / "*.parquet", person=person) == expected
     assert outcome(folder, person=person, client=client) == expected
 
@@ -108,9 +108,9 @@ def test_parts_that_disagree_are_refused_by_name(table, tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and nameless files")
 def test_spilled_rows_are_private_and_leave_nothing_behind(tmp_path, monkeypatch):
-    monkeypatch.setattr(pools, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(executors, "MEMORY_BYTES", 0)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    pool = pools.LocalPool()
+    pool = executors.LocalExecutor()
     lots = pool.keep(lambda size: [np.arange(size)], [5, 7])
     assert sorted(pool.run(lambda blocks: len(next(blocks)), lots)) == [5, 7]
     assert stat.S_IMODE(os.fstat(pool._file.fileno()).st_mode) == 0o600

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from hushtable.encoding.ballots import Forms, Histogram, Keys, Steps
-from hushtable.encoding.bins import Bins
-from hushtable.encoding.cells import Cells, Form
-from hushtable.encoding.codec import Codec
-from hushtable.encoding.scale import STEPS, Scale
-from hushtable.encoding.selection import Selection
+from hushtable.features.bins import Bins
+from hushtable.features.bucketizers import Forms, Intervals, Keys, Steps
+from hushtable.features.cells import Cells, Form
+from hushtable.features.codec import Codec
+from hushtable.features.scale import STEPS, Scale
+from hushtable.features.selection import Selection
 from hushtable.schema import Range
 
 seeded = settings(derandomize=True, deadline=None, max_examples=120, database=None)
@@ -83,8 +83,8 @@ def test_every_cell_gets_a_code_whatever_is_beside_it(values, codec):
 @given(COLUMNS, bins())
 def test_every_cell_can_vote(values, bins):
     scale, edges, cells = bins.scale, np.array(bins.edges), Cells(values)
-    for ballot in (Forms(), Steps(scale.is_date, 1), Histogram(scale, edges, scale.limits)):
-        assert set(ballot.classify(cells)) <= set(range(ballot.classes))
+    for bucketizer in (Forms(), Steps(scale.is_date, 1), Intervals(scale, edges, scale.limits)):
+        assert set(bucketizer.classify(cells)) <= set(range(bucketizer.classes))
     for keys in (Keys(Codec()), Keys(Codec(labels=("a",)), scale)):
         text, ticks = keys.keys(cells)
         assert not (np.asarray(text.is_valid()) & np.asarray(ticks.is_valid())).any()

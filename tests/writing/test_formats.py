@@ -9,10 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from hushtable.errors import LimitError
-from hushtable.reading import open_exactly
-from hushtable.storage import Storage, restore
-from hushtable.writing import write_table
-from hushtable.writing.pipeline import in_order
+from hushtable.io.reading import open_exactly
+from hushtable.io.storage import Storage, restore
+from hushtable.io.writing import write_table
+from hushtable.io.writing.pipeline import in_order
 
 MOMENT = datetime.datetime(2020, 1, 2, 3, 4, 5)
 

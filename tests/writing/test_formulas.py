@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import hushtable as ht
-from hushtable.writing import write_table
+from hushtable.io.writing import write_table
 
 RUN = [
     "=1+1",

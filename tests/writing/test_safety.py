@@ -10,7 +10,7 @@ import pytest
 import hushtable as ht
 from hushtable.demo import residents
 from hushtable.errors import MissingExtra, OutputError
-from hushtable.writing import atomic_path, check_output, write_table
+from hushtable.io.writing import atomic_path, check_output, write_table
 
 FULL_DISK = OSError(errno.ENOSPC, "full")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and links")

@@ -11,8 +11,8 @@ from urllib.parse import quote
 from hushtable.accounting import ledger_format
 from hushtable.accounting.cap import Cap, Entry
 from hushtable.accounting.ledger_format import APPLICATION_ID, FORMAT, Contents, pragma
+from hushtable.base.paths import PathLike, resolve
 from hushtable.errors import LedgerError
-from hushtable.paths import PathLike, resolve
 
 _LOCK_WAIT_SECONDS = 60
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from hushtable.terminal import printable
+from hushtable.base.terminal import printable
 
 
 @click.command()

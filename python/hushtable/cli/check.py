@@ -12,6 +12,6 @@ from hushtable.cli.shared import read_options, show
 @read_options
 def check(table: str, **options: Any) -> None:
     """Show how a file is read. NOT private: do not share the output."""
-    from hushtable.checking import describe
+    from hushtable.evaluation.checking import describe
 
     show(describe(table, **options))

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hushtable.base.progress import announce
+from hushtable.base.terminal import printable
 from hushtable.cli.shared import (
     connected,
     given,
@@ -17,8 +19,6 @@ from hushtable.cli.shared import (
     together,
 )
 from hushtable.errors import OptionError, OutputError
-from hushtable.progress import announce
-from hushtable.terminal import printable
 
 if TYPE_CHECKING:
     from hushtable.model.database import Database
@@ -145,9 +145,9 @@ def _is_linked(table: str) -> bool:
 
 def _check_request(output: str, rows: int | None, file_format: str | None, is_linked: bool) -> None:
     """Refuse rows that could not be written, before a fit has paid for them."""
+    from hushtable.base.options import check_whole
+    from hushtable.io.writing.workbook import check_rows
     from hushtable.model.model import MAX_SAMPLE_ROWS
-    from hushtable.options import check_whole
-    from hushtable.writing.workbook import check_rows
 
     check_whole("--rows", rows, 0, MAX_SAMPLE_ROWS)
     if file_format and not is_linked:
@@ -167,10 +167,10 @@ def _fit(
 ) -> "Model | Database":
     """Check every output first, since a fit that cannot be written has still been paid for."""
     from hushtable.accounting import Accountant
+    from hushtable.base.paths import resolve
     from hushtable.fitting import description, linked, single
-    from hushtable.paths import resolve
-    from hushtable.reading import ReadOptions
-    from hushtable.writing import check_output
+    from hushtable.io.reading import ReadOptions
+    from hushtable.io.writing import check_output
 
     options = given(options)
     inputs = [path for path in (ledger, options.get("schema"), table) if path]

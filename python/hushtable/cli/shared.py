@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import click
 
+from hushtable.base.extras import require
+from hushtable.base.progress import listener
+from hushtable.base.terminal import printable
 from hushtable.errors import OptionError
-from hushtable.extras import require
-from hushtable.progress import listener
-from hushtable.terminal import printable
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,21 +1,21 @@
 """Finds out privately what a schema leaves open: types, labels, bounds, bins and missing values."""
 
-from hushtable.discovery.census import take_census
 from hushtable.discovery.declared import check_declared
 from hushtable.discovery.labels import find_labels
+from hushtable.discovery.one_way_marginals import measure_one_way_marginals
+from hushtable.discovery.questions import ColumnDraft, Discovery
 from hushtable.discovery.ranges import find_ranges
+from hushtable.discovery.refinement import refine_histograms
 from hushtable.discovery.scales import find_scales
-from hushtable.discovery.shapes import refine_shapes
-from hushtable.discovery.survey import Draft, Survey
 from hushtable.discovery.types import find_types
 
-__all__ = ["Draft", "Survey", "check_declared", "explore", "take_census"]
+__all__ = ["ColumnDraft", "Discovery", "check_declared", "explore", "measure_one_way_marginals"]
 
 
-def explore(survey: Survey, drafts: list[Draft]) -> None:
+def explore(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     """Fill in each draft's type, labels and shape."""
-    find_types(survey, drafts)
-    find_scales(survey, drafts)
-    find_ranges(survey, drafts)
-    find_labels(survey, drafts)
-    refine_shapes(survey, drafts)
+    find_types(discovery, drafts)
+    find_scales(discovery, drafts)
+    find_ranges(discovery, drafts)
+    find_labels(discovery, drafts)
+    refine_histograms(discovery, drafts)

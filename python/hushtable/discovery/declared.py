@@ -2,20 +2,20 @@
 
 import pandas as pd
 
-from hushtable.discovery.survey import Draft
-from hushtable.encoding.codec import Codec
-from hushtable.encoding.scale import Scale
-from hushtable.encoding.selection import check_condition, spans_of
+from hushtable.columns.conditions import Range, alternatives
+from hushtable.columns.types import Numeric
+from hushtable.discovery.questions import ColumnDraft
 from hushtable.errors import LimitError, SchemaError
+from hushtable.features.codec import Codec
+from hushtable.features.scale import Scale
+from hushtable.features.selection import check_condition, spans_of
 from hushtable.schema import Categorical, Column, Datetime
-from hushtable.schema.columns import Numeric
-from hushtable.schema.conditions import Range, alternatives
 
 # Each becomes an edge between bins.
 MAX_ENDS = 10_000
 
 
-def check_declared(drafts: list[Draft], is_pure: bool) -> None:
+def check_declared(drafts: list[ColumnDraft], is_pure: bool) -> None:
     for draft in drafts:
         kind, column = draft.storage.kind, draft.public_column
         holds_dates = kind in ("date", "timestamp")
@@ -35,7 +35,7 @@ def check_declared(drafts: list[Draft], is_pure: bool) -> None:
             raise SchemaError(f"in a condition on column {draft.name!r}, {error}") from None
 
 
-def _check_conditions(draft: Draft, column: Column | None) -> None:
+def _check_conditions(draft: ColumnDraft, column: Column | None) -> None:
     for condition in draft.conditions:
         if isinstance(column, Numeric):
             spans_of(Scale("datetime" if isinstance(column, Datetime) else "real"), condition)
@@ -43,7 +43,7 @@ def _check_conditions(draft: Draft, column: Column | None) -> None:
             check_condition(Codec(labels=tuple(column.labels)), condition)
 
 
-def _check_ends(draft: Draft) -> None:
+def _check_ends(draft: ColumnDraft) -> None:
     lows, highs = set(), set()
     for option in alternatives(draft.conditions):
         if isinstance(option, Range | pd.Interval):

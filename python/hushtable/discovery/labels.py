@@ -2,13 +2,13 @@
 
 import pyarrow as pa
 
-from hushtable.discovery.survey import Draft, Survey
-from hushtable.encoding.ballots import Keys, Stored
-from hushtable.encoding.cells import Cells, Form, folded
-from hushtable.encoding.codec import Codec
-from hushtable.progress import announce
+from hushtable.base.progress import announce
+from hushtable.columns.types import Numeric
+from hushtable.discovery.questions import ColumnDraft, Discovery
+from hushtable.features.bucketizers import Keys, Stored
+from hushtable.features.cells import Cells, Form, folded
+from hushtable.features.codec import Codec
 from hushtable.schema import Categorical
-from hushtable.schema.columns import Numeric
 
 _FIRST_PRICE = 0.08
 _SECOND_PRICE = 0.32
@@ -20,67 +20,73 @@ _SPIKE_RANGE = 256
 _SPIKE_STRENGTH = 40
 
 
-def find_labels(survey: Survey, drafts: list[Draft]) -> None:
-    if survey.curator.is_pure:
+def find_labels(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
+    if discovery.curator.is_pure:
         return
     labelled = [d for d in drafts if isinstance(d.column, Categorical) and d.column.labels is None]
-    numeric = [d for d in drafts if _has_markers(d) or _may_have_spikes(d, survey)]
-    sigma = look_for_labels(survey, labelled + numeric)
+    numeric = [d for d in drafts if _has_markers(d) or _may_have_spikes(d, discovery)]
+    sigma = look_for_labels(discovery, labelled + numeric)
 
-    def has_leftovers(draft: Draft) -> bool:
+    def has_leftovers(draft: ColumnDraft) -> bool:
         blank = 0.0 if draft.forms is None else draft.forms[Form.BLANK]
-        left = survey.total.rows - blank - sum(count for count, _ in draft.labels.values())
+        left = discovery.total.rows - blank - sum(count for count, _ in draft.labels.values())
         return bool(left > sigma * (2 + (len(draft.labels) + 1) ** 0.5) or not draft.labels)
 
-    look_for_labels(survey, list(filter(has_leftovers, labelled)), _SECOND_PRICE)
+    look_for_labels(discovery, list(filter(has_leftovers, labelled)), _SECOND_PRICE)
     for draft in labelled + numeric:
         draft.labels = _without_strays(draft.labels)
-    ballots = {draft: Stored() for draft in labelled if _may_have_number_labels(draft)}
-    for draft, (texts, numbers, _), _ in survey.ask(ballots, _STORED_PRICE, "types"):
+    bucketizers = {draft: Stored() for draft in labelled if _may_have_number_labels(draft)}
+    for draft, (texts, numbers, _), _ in discovery.ask(bucketizers, _STORED_PRICE, "types"):
         draft.has_number_labels = numbers > texts
 
 
-def _may_have_number_labels(draft: Draft) -> bool:
+def _may_have_number_labels(draft: ColumnDraft) -> bool:
     """A category's levels have no public type, so `1` may have been a number or text."""
     forms = Cells(pa.array(draft.labels, pa.string())).parsed.forms
     are_numbers = len(forms) > 0 and Form.BOOLEAN <= forms.min() <= forms.max() <= Form.DECIMAL
     return bool(draft.storage.category and draft.storage.kind == "untyped" and are_numbers)
 
 
-def _has_markers(draft: Draft) -> bool:
+def _has_markers(draft: ColumnDraft) -> bool:
     if not isinstance(draft.column, Numeric) or draft.column.markers is not None:
         return False
     # A declared numeric column is taken at its word; the census reports what did not parse.
     return draft.forms is not None and bool(draft.forms[Form.CODE :].any())
 
 
-def _may_have_spikes(draft: Draft, survey: Survey) -> bool:
-    if draft.shape is None or draft.scale is None or not draft.shape.is_measured:
+def _may_have_spikes(draft: ColumnDraft, discovery: Discovery) -> bool:
+    if draft.histogram is None or draft.scale is None or not draft.histogram.is_measured:
         return False
-    if survey.total.rows < _SPIKE_STRENGTH * survey.sigma(_FIRST_PRICE, 1):
+    if discovery.total.rows < _SPIKE_STRENGTH * discovery.sigma(_FIRST_PRICE, 1):
         return False
-    return not draft.scale.step or draft.shape.edges[-1] - draft.shape.edges[0] > _SPIKE_RANGE
+    return (
+        not draft.scale.step or draft.histogram.edges[-1] - draft.histogram.edges[0] > _SPIKE_RANGE
+    )
 
 
-def look_for_labels(survey: Survey, drafts: list[Draft], price: float = _FIRST_PRICE) -> float:
+def look_for_labels(
+    discovery: Discovery, drafts: list[ColumnDraft], price: float = _FIRST_PRICE
+) -> float:
     """Threshold the cells that earlier looks did not account for. Returns the noise."""
     if not drafts:
         return 0.0
     announce("Discovering labels")
     queries = {draft.index: _keys(draft) for draft in drafts}
-    cost = survey.cost(price, len(drafts))
-    found, spread = survey.curator.labels(queries, survey.total.rows, cost, "labels and spikes")
+    cost = discovery.cost(price, len(drafts))
+    found, noise_scale = discovery.curator.labels(
+        queries, discovery.total.rows, cost, "labels and spikes"
+    )
     for draft, counts in zip(drafts, found, strict=True):
         keeps_labels = draft.scale is None or _has_markers(draft)
         for key in sorted(counts, key=counts.__getitem__, reverse=True):
             if not isinstance(key, str):
                 draft.spikes.append(key)
             elif keeps_labels and len(draft.labels) < MAX_FOUND_LABELS:
-                draft.labels[key] = (counts[key], spread.sigma**2)
-    return spread.sigma
+                draft.labels[key] = (counts[key], noise_scale.sigma**2)
+    return noise_scale.sigma
 
 
-def _keys(draft: Draft) -> Keys:
+def _keys(draft: ColumnDraft) -> Keys:
     known = Codec(labels=tuple(draft.labels))
     return Keys(known) if draft.scale is None else Keys(known, draft.scale, draft.clamp)
 

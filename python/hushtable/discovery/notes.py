@@ -1,16 +1,16 @@
 """What the noisy counts say about a column's weak spots, in words that name a remedy."""
 
-from hushtable.arrays import Floats
-from hushtable.discovery.survey import Draft
-from hushtable.encoding.codec import Extra
-from hushtable.encoding.field import Field
+from hushtable.base.arrays import Floats
+from hushtable.discovery.questions import ColumnDraft
+from hushtable.features.codec import Extra
+from hushtable.features.feature import Feature
 from hushtable.schema import Categorical, Text
 
 _MUCH_UNLISTED = 0.05
 _MUCH_CLAMPED = 0.025
 
 
-def notes_on(draft: Draft, field: Field, shares: Floats) -> list[str]:
+def notes_on(draft: ColumnDraft, field: Feature, shares: Floats) -> list[str]:
     """`shares` are those of the rows in each `Extra` class."""
     column, codec = f"column {draft.name!r}", field.codec
     unlisted, clamped = shares[Extra.UNLISTED], shares[Extra.BELOW] + shares[Extra.ABOVE]
@@ -33,7 +33,7 @@ def notes_on(draft: Draft, field: Field, shares: Floats) -> list[str]:
             f"About {unlisted:.1%} of {column} does not parse as its type: "
             "run hushtable check to see why."
         )
-    if codec.bins and draft.shape is None:
+    if codec.bins and draft.histogram is None:
         notes.append(
             f"Too few rows to find where the values of {column} lie, so they are arbitrary: "
             "declare tight bounds."

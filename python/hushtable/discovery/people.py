@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from hushtable.arrays import Floats
-from hushtable.curator import Curator, Reference, View
-from hushtable.discovery.shape import Shape
-from hushtable.discovery.survey import Draft
-from hushtable.encoding.ballots import Histogram
-from hushtable.encoding.codec import Codec
-from hushtable.encoding.scale import Scale
-from hushtable.measurement import Measurement, Spread, Total
-from hushtable.model.checks import MAX_CHILDREN
-from hushtable.progress import announce
+from hushtable.base.arrays import Floats
+from hushtable.base.progress import announce
+from hushtable.discovery.histogram import NoisyHistogram
+from hushtable.discovery.questions import ColumnDraft
+from hushtable.estimation.measurement import Measurement, NoiseScale, Total
+from hushtable.features.bucketizers import Intervals
+from hushtable.features.codec import Codec
+from hushtable.features.scale import Scale
+from hushtable.io.storage import Storage
+from hushtable.privacy import Curator, Reference, View
+from hushtable.release.checks import MAX_CHILDREN
 from hushtable.schema import Integer
-from hushtable.storage import Storage
 
 _VARIES = Codec(labels=(False, True))
-_HAS_SEVERAL = Histogram(Scale("integer"), np.array([1.0, 2.0, np.inf]), (1, 2))
+_HAS_SEVERAL = Intervals(Scale("integer"), np.array([1.0, 2.0, np.inf]), (1, 2))
 _SEVERAL_SHARES = (0.004, 0.02)
 _CONSTANT_SHARES = (0.02, 0.04)
 _FEW = 0.03
@@ -33,15 +33,21 @@ def count_people(curator: Curator) -> tuple[Total, bool]:
     people = curator.view(View(0, (Reference(0, 1, "children"),)))
     seen = Measurement.of((), np.zeros(2), np.inf)
     for share in _SEVERAL_SHARES:
-        (counts,), spread = people.histograms(
+        (counts,), noise_scale = people.histograms(
             {0: _HAS_SEVERAL}, curator.budget * share, "row count"
         )
-        seen = seen.averaged(Measurement.of((), counts[:2], spread.sigma))
-        spread, several = Spread(float(seen.variance[0]) ** 0.5, spread.is_laplace), seen.counts[1]
+        seen = seen.averaged(Measurement.of((), counts[:2], noise_scale.sigma))
+        noise_scale, several = (
+            NoiseScale(float(seen.variance[0]) ** 0.5, noise_scale.is_laplace),
+            seen.counts[1],
+        )
         # A closer look is for small tables, where the noise could hide a good share of people.
-        if several > spread.bar(6) or several + spread.bar(2) < _FEW * seen.counts.sum():
+        if (
+            several > noise_scale.threshold(6)
+            or several + noise_scale.threshold(2) < _FEW * seen.counts.sum()
+        ):
             break
-    return Total([seen]), bool(several > spread.bar(3.5))
+    return Total([seen]), bool(several > noise_scale.threshold(3.5))
 
 
 def find_constants(curator: Curator, columns: list[int], budget: float) -> list[int]:
@@ -52,35 +58,36 @@ def find_constants(curator: Curator, columns: list[int], budget: float) -> list[
         if not columns:
             break
         people = curator.view(View(0, tuple(Reference(0, column, "varies") for column in columns)))
-        ballots = dict.fromkeys(range(len(columns)), _VARIES)
-        tables, spread = people.histograms(ballots, budget * share, "constant columns")
+        bucketizers = dict.fromkeys(range(len(columns)), _VARIES)
+        tables, noise_scale = people.histograms(bucketizers, budget * share, "constant columns")
         same, varying = np.array(tables)[:, :2].T
         several = float(np.mean(same + varying))
-        is_possible = varying < _MOST_VARYING * several + spread.bar(3)
+        is_possible = varying < _MOST_VARYING * several + noise_scale.threshold(3)
         columns = [
             column for column, possible in zip(columns, is_possible, strict=True) if possible
         ]
-        constant = columns if several > spread.bar(6) else []
-        if spread.sigma < several * _MOST_VARYING / 3:
+        constant = columns if several > noise_scale.threshold(6) else []
+        if noise_scale.sigma < several * _MOST_VARYING / 3:
             break
     return constant
 
 
-def count_draft(name: str, least: int) -> Draft:
+def count_draft(name: str, least: int) -> ColumnDraft:
     """The column that says how many children each row has, before any cap."""
     column = Integer(least, MAX_CHILDREN, missing=False)
-    return Draft(0, name, Storage("integer", nullable=False), column, "count", is_needed=True)
+    return ColumnDraft(0, name, Storage("integer", nullable=False), column, "count", is_needed=True)
 
 
-def settle_count(draft: Draft, rows: float) -> None:
+def settle_count(draft: ColumnDraft, rows: float) -> None:
     """Guess a few children if their range is in doubt: a wrong one could sample a vast table."""
-    shape = draft.shape
+    histogram = draft.histogram
     # Counts that were kept for being high can add up to far more than the rows.
     if (
-        shape is None
-        or min(shape.mass.sum(), rows) < _SURE_Z * shape.variance[shape.mass > 0].sum() ** 0.5
+        histogram is None
+        or min(histogram.mass.sum(), rows)
+        < _SURE_Z * histogram.variance[histogram.mass > 0].sum() ** 0.5
     ):
-        draft.shape = Shape.flat(np.arange(draft.bounds[0], _GUESSED_CHILDREN + 2))
+        draft.histogram = NoisyHistogram.flat(np.arange(draft.bounds[0], _GUESSED_CHILDREN + 2))
 
 
 def choose_cap(codec: Codec, counts: Floats) -> int:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hushtable.arrays import Booleans, Floats
-from hushtable.discovery.shape import Shape
-from hushtable.discovery.survey import Draft, Survey
+from hushtable.base.arrays import Booleans, Floats
+from hushtable.discovery.histogram import NoisyHistogram
+from hushtable.discovery.questions import ColumnDraft, Discovery
 from hushtable.discovery.windows import evened, likeliest_window, with_neighbours
-from hushtable.encoding.scale import DAY, Scale
-from hushtable.measurement import Measurement, Spread
+from hushtable.estimation.measurement import Measurement, NoiseScale
+from hushtable.features.scale import DAY, Scale
 
 _RANGE_PRICES = (0.07, 0.15)
 _TAIL_PRICES = (0.14, 0.36)
@@ -29,33 +29,35 @@ _LEAST_GAIN = 3.0  # in log-likelihood, for a window of rows
 _YEAR = 365.25 * DAY
 
 
-def find_ranges(survey: Survey, drafts: list[Draft]) -> None:
+def find_ranges(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     """Give each numeric draft a first shape, unless its rows are lost in the noise."""
     unknown = []
     for draft in drafts:
         if draft.scale is not None:
             start, end = draft.bounds
             if draft.scale.step and end - start <= _FEW_VALUES and abs(start) < 2**52:
-                draft.shape = Shape.flat(np.arange(start, end + 1))
+                draft.histogram = NoisyHistogram.flat(np.arange(start, end + 1))
             else:
                 unknown.append(draft)
     if not unknown:
         return
-    is_strong = survey.total.rows > _STRONG * survey.sigma(_RANGE_PRICES[0], len(unknown))
+    is_strong = discovery.total.rows > _STRONG * discovery.sigma(_RANGE_PRICES[0], len(unknown))
     edges = {draft: _coarse_edges(draft, is_strong) for draft in unknown}
-    seen: dict[Draft, Measurement] = {}
+    seen: dict[ColumnDraft, Measurement] = {}
     for price in _RANGE_PRICES:
-        looks = survey.ask_again({d: d.histogram(edges[d]) for d in unknown}, price, "bounds", seen)
+        looks = discovery.ask_again(
+            {d: d.intervals(edges[d]) for d in unknown}, price, "bounds", seen
+        )
         unknown = [
             draft
-            for draft, counts, spread in looks
-            if not _locate(draft, edges[draft], counts, spread, survey.total.rows)
+            for draft, counts, noise_scale in looks
+            if not _locate(draft, edges[draft], counts, noise_scale, discovery.total.rows)
         ]
     if is_strong:
-        _find_tails(survey, edges, seen)
+        _find_tails(discovery, edges, seen)
 
 
-def _coarse_edges(draft: Draft, is_strong: bool) -> Floats:
+def _coarse_edges(draft: ColumnDraft, is_strong: bool) -> Floats:
     """Years for dates. For numbers, zero on its own and the powers of two on each side."""
     assert draft.scale is not None
     scale, (start, end) = draft.scale, draft.bounds
@@ -72,42 +74,54 @@ def _coarse_edges(draft: Draft, is_strong: bool) -> Floats:
     return np.unique(np.r_[start, edges.clip(start, end), end])
 
 
-def _locate(draft: Draft, edges: Floats, counts: Floats, spread: Spread, rows: float) -> bool:
+def _locate(
+    draft: ColumnDraft, edges: Floats, counts: Floats, noise_scale: NoiseScale, rows: float
+) -> bool:
     """Set the draft's shape from these counts. Returns whether another look would add little."""
     assert draft.scale is not None
     counts, present = counts[:-1], rows - counts[-1]
-    is_clear = counts > np.where(edges[:-1] == 0, spread.bar(_ZERO_Z), spread.bar(_RANGE_Z))
+    is_clear = counts > np.where(
+        edges[:-1] == 0, noise_scale.threshold(_ZERO_Z), noise_scale.threshold(_RANGE_Z)
+    )
     threes = np.convolve(counts, np.ones(3))[1:-1]
-    is_clear |= (counts > spread.bar(2)) & (threes > spread.bar(_RANGE_Z) * 3**0.5)
+    is_clear |= (counts > noise_scale.threshold(2)) & (
+        threes > noise_scale.threshold(_RANGE_Z) * 3**0.5
+    )
     is_point = edges[1:] <= draft.scale.after(edges[:-1])
-    mass = counts * _bridged(with_neighbours(is_clear, counts, spread), is_point, counts, spread)
-    is_plain = present - mass.sum() < max((1 - _ENOUGH_FOUND) * present, spread.bar(3))
+    mass = counts * _bridged(
+        with_neighbours(is_clear, counts, noise_scale), is_point, counts, noise_scale
+    )
+    is_plain = present - mass.sum() < max((1 - _ENOUGH_FOUND) * present, noise_scale.threshold(3))
     gain = 0.0
     for _ in range(_MOST_WINDOWS):
         lost, rest = present - mass.sum(), np.flatnonzero(mass == 0)
-        if lost < max(_NEGLIGIBLE * present, spread.bar(3)) or not len(rest):
+        if lost < max(_NEGLIGIBLE * present, noise_scale.threshold(3)) or not len(rest):
             break
         oddness = _oddness(draft.scale, edges, mass)[rest]
-        window, own = likeliest_window(counts[rest], lost, spread.sigma, oddness - oddness.min())
+        window, own = likeliest_window(
+            counts[rest], lost, noise_scale.sigma, oddness - oddness.min()
+        )
         if own < _LEAST_GAIN:
             break
-        mass[rest[window]], gain = evened(counts[rest[window]], spread.sigma), max(gain, own)
+        mass[rest[window]], gain = evened(counts[rest[window]], noise_scale.sigma), max(gain, own)
     if mass.any():
-        draft.shape = Shape.measured(edges, mass, spread.sigma)
+        draft.histogram = NoisyHistogram.measured(edges, mass, noise_scale.sigma)
     return bool(is_plain or gain > 5 * _LEAST_GAIN)
 
 
-def _bridged(is_kept: Booleans, is_point: Booleans, counts: Floats, spread: Spread) -> Booleans:
+def _bridged(
+    is_kept: Booleans, is_point: Booleans, counts: Floats, noise_scale: NoiseScale
+) -> Booleans:
     """Beside a thin bin, a low count more likely means few rows than none. That closes the holes
     that noise makes in a range, and continues a run of small integers such as children's ages."""
-    is_possible = counts > spread.sigma * 0.7
+    is_possible = counts > noise_scale.sigma * 0.7
     for _ in range(3):
-        is_thin = is_kept & (counts < spread.bar(6))
+        is_thin = is_kept & (counts < noise_scale.threshold(6))
         beside_thin, beside_kept = (np.convolve(own, [1, 0, 1])[1:-1] for own in (is_thin, is_kept))
         is_bridge = is_possible & (beside_thin > 0) & (is_point | (beside_kept == 2))
         if not (is_bridge & ~is_kept).any():
             break
-        is_kept = is_kept | with_neighbours(is_bridge, counts, spread)
+        is_kept = is_kept | with_neighbours(is_bridge, counts, noise_scale)
     return is_kept
 
 
@@ -125,7 +139,7 @@ def _oddness(scale: Scale, edges: Floats, mass: Floats) -> Floats:
 
 
 def _find_tails(
-    survey: Survey, coarse: dict[Draft, Floats], seen: dict[Draft, Measurement]
+    discovery: Discovery, coarse: dict[ColumnDraft, Floats], seen: dict[ColumnDraft, Measurement]
 ) -> None:
     """Look harder just past the ends, where rows too few to have been seen could move the mean."""
     bars = {}
@@ -134,31 +148,33 @@ def _find_tails(
         if np.isfinite(own).any():
             bars[draft] = own
     for price in _TAIL_PRICES:
-        ballots = {draft: draft.histogram(coarse[draft]) for draft in bars}
-        for draft, counts, spread in survey.ask_again(ballots, price, "bounds", seen):
-            assert draft.shape is not None
+        bucketizers = {draft: draft.intervals(coarse[draft]) for draft in bars}
+        for draft, counts, noise_scale in discovery.ask_again(bucketizers, price, "bounds", seen):
+            assert draft.histogram is not None
             counts, edges, own = counts[:-1], coarse[draft], bars[draft]
             is_open = np.isfinite(own)
-            is_kept = draft.shape.covers(edges[:-1]) & (counts > spread.bar(1))
-            is_kept[is_open] |= counts[is_open] > [spread.bar(z) for z in own[is_open]]
+            is_kept = draft.histogram.covers(edges[:-1]) & (counts > noise_scale.threshold(1))
+            is_kept[is_open] |= counts[is_open] > [noise_scale.threshold(z) for z in own[is_open]]
             if is_kept.any():
-                draft.shape = Shape.measured(edges, counts * is_kept, spread.sigma)
+                draft.histogram = NoisyHistogram.measured(
+                    edges, counts * is_kept, noise_scale.sigma
+                )
             # The dearer look is for a hint of something large enough to matter.
-            is_hinted = is_open & ~is_kept & (counts > spread.bar(_HINT_Z))
-            if not (_moves_mean(draft.shape, counts * _sizes(edges)) & is_hinted).any():
+            is_hinted = is_open & ~is_kept & (counts > noise_scale.threshold(_HINT_Z))
+            if not (_moves_mean(draft.histogram, counts * _sizes(edges)) & is_hinted).any():
                 del bars[draft]
 
 
-def _tail_bars(draft: Draft, edges: Floats, sigma: float) -> Floats:
+def _tail_bars(draft: ColumnDraft, edges: Floats, sigma: float) -> Floats:
     """For each bin worth another look, the deviations that it must clear. Otherwise infinity."""
     assert draft.scale is not None
     bars = np.full(len(edges) - 1, np.inf)
-    if draft.shape is None or draft.scale.is_date:
+    if draft.histogram is None or draft.scale.is_date:
         return bars
-    first, end = np.searchsorted(edges, draft.shape.edges[[0, -1]])
+    first, end = np.searchsorted(edges, draft.histogram.edges[[0, -1]])
     # Ends this near zero are those of codes or small counts, whose mean no far tail carries.
     least = 16 * bool(draft.scale.step)
-    is_risky = _moves_mean(draft.shape, 7 * sigma * np.abs(edges[[first, end]]).clip(0, 1e280))
+    is_risky = _moves_mean(draft.histogram, 7 * sigma * np.abs(edges[[first, end]]).clip(0, 1e280))
     if is_risky[0] and edges[first] < -least:
         below = bars[:first][::-1][: len(_TAIL_Z)]
         below[:] = _TAIL_Z[: len(below)]
@@ -175,5 +191,5 @@ def _sizes(edges: Floats) -> Floats:
     return np.abs(edges[:-1] / 2 + edges[1:] / 2).clip(0, 1e280)
 
 
-def _moves_mean(shape: Shape, sums: Floats) -> Booleans:
-    return np.asarray(sums > 0.15 * (shape.mass @ _sizes(shape.edges)))
+def _moves_mean(histogram: NoisyHistogram, sums: Floats) -> Booleans:
+    return np.asarray(sums > 0.15 * (histogram.mass @ _sizes(histogram.edges)))

@@ -3,42 +3,42 @@
 import numpy as np
 from msgspec.structs import replace
 
-from hushtable.arrays import Floats
+from hushtable.base.arrays import Floats
+from hushtable.columns.types import GRAIN_SECONDS, Numeric
+from hushtable.discovery.questions import ColumnDraft, Discovery
 from hushtable.discovery.spelling import Doubt, elect_convention, find_centuries
-from hushtable.discovery.survey import Draft, Survey
-from hushtable.encoding.ballots import Forms, Steps
-from hushtable.encoding.cells import Form, Spelling
-from hushtable.encoding.scale import DECIMAL_STEPS, STEPS, Scale
-from hushtable.measurement import Spread
+from hushtable.estimation.measurement import NoiseScale
+from hushtable.features.bucketizers import Forms, Steps
+from hushtable.features.cells import Form, Spelling
+from hushtable.features.scale import DECIMAL_STEPS, STEPS, Scale
 from hushtable.schema import Categorical, Column, Datetime, Integer, Real, Text
-from hushtable.schema.columns import GRAIN_SECONDS, Numeric
 
 _STEP_PRICE = 0.025
 
 
-def find_scales(survey: Survey, drafts: list[Draft]) -> None:
+def find_scales(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     scales = {}
     for draft in (draft for draft in drafts if isinstance(draft.column, Numeric)):
         try:
-            scales[draft] = _spelled_scale(survey, draft)
+            scales[draft] = _spelled_scale(discovery, draft)
         except Doubt as doubt:
             if draft.forms is None or draft.is_needed:
                 raise
             # It was too faint to see before the full charge. As text, no cell is misread.
-            draft.column = Text() if survey.curator.is_pure else Categorical()
-            survey.notes.append(f"A column is kept as text, since {doubt}.")
-    scales |= find_centuries(survey, scales)
+            draft.column = Text() if discovery.curator.is_pure else Categorical()
+            discovery.notes.append(f"A column is kept as text, since {doubt}.")
+    scales |= find_centuries(discovery, scales)
     steps = {draft: _declared_step(draft.column) for draft in scales}
-    ballots = {
+    bucketizers = {
         draft: Steps(scale.is_date, scale.convention)
         for draft, scale in scales.items()
         if steps[draft] is None
     }
-    for draft, counts, spread in survey.ask(ballots, _STEP_PRICE, "types"):
-        elected = _finest_class(counts[:-1], survey.total.rows - counts[-1], spread)
+    for draft, counts, noise_scale in discovery.ask(bucketizers, _STEP_PRICE, "types"):
+        elected = _finest_class(counts[:-1], discovery.total.rows - counts[-1], noise_scale)
         # Too fine a step only adds digits, and too coarse a one loses values.
         unknown = GRAIN_SECONDS["second"] if scales[draft].is_date else 0
-        steps[draft] = unknown if elected is None else ballots[draft].steps[elected]
+        steps[draft] = unknown if elected is None else bucketizers[draft].steps[elected]
         if steps[draft] == 1 and draft.forms is not None and isinstance(draft.column, Real):
             # Only separators of thousands, or zeros after the point, made these look like reals.
             draft.column, scales[draft] = Integer(), replace(scales[draft], kind="integer")
@@ -46,16 +46,16 @@ def find_scales(survey: Survey, drafts: list[Draft]) -> None:
         draft.scale = _fitting(scale, steps[draft] or 0, draft.column)
 
 
-def _finest_class(counts: Floats, voters: float, spread: Spread) -> int | None:
+def _finest_class(counts: Floats, voters: float, noise_scale: NoiseScale) -> int | None:
     """The finest step that many values need, unless many values are unaccounted for."""
-    clear = np.flatnonzero(counts > spread.bar(4))
+    clear = np.flatnonzero(counts > noise_scale.threshold(4))
     finest = int(clear[-1]) if len(clear) else -1
     finer, left = counts[finest + 1 :], voters - counts[clear].sum()
-    if len(finer) and left > spread.bar(2) and finer.max() > spread.bar(2.5):
+    if len(finer) and left > noise_scale.threshold(2) and finer.max() > noise_scale.threshold(2.5):
         is_most = finer.max() > left / 2
         if is_most and (finest < 0 or left > counts[finest] / 4):
             return finest + 1 + int(finer.argmax())
-    return None if finest < 0 or left > max(spread.bar(5), voters / 3) else finest
+    return None if finest < 0 or left > max(noise_scale.threshold(5), voters / 3) else finest
 
 
 def _declared_step(column: Column | None) -> float | None:
@@ -77,12 +77,12 @@ def _fitting(scale: Scale, step: float, column: Column | None) -> Scale:
     return scale
 
 
-def _spelled_scale(survey: Survey, draft: Draft) -> Scale:
+def _spelled_scale(discovery: Discovery, draft: ColumnDraft) -> Scale:
     """The draft's scale, but for its step and its century."""
     is_date = isinstance(draft.column, Datetime)
     is_zoned = draft.votes is not None and Forms.totals(draft.votes, Spelling.ZONED)[Form.DATE]
     return Scale(
         "datetime" if is_date else "real" if isinstance(draft.column, Real) else "integer",
-        convention=elect_convention(survey, draft, is_date),
+        convention=elect_convention(discovery, draft, is_date),
         zone="UTC" if is_zoned and is_date else draft.storage.zone,
     )

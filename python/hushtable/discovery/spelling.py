@@ -7,15 +7,15 @@ from typing import cast
 import numpy as np
 from msgspec.structs import replace
 
-from hushtable.arrays import Booleans
-from hushtable.discovery.survey import Draft, Survey
+from hushtable.base.arrays import Booleans
+from hushtable.columns.types import moment
+from hushtable.discovery.questions import ColumnDraft, Discovery
 from hushtable.discovery.types import noise_on_votes
-from hushtable.encoding.ballots import Forms, Histogram
-from hushtable.encoding.cells import Form, Spelling
-from hushtable.encoding.scale import Convention, Scale
 from hushtable.errors import InputError
+from hushtable.features.bucketizers import Forms, Intervals
+from hushtable.features.cells import Form, Spelling
+from hushtable.features.scale import Convention, Scale
 from hushtable.schema import Datetime
-from hushtable.schema.columns import moment
 
 _CENTURY_PRICE = 0.05
 # Noise alone passes this in about one table in a million.
@@ -35,7 +35,7 @@ def _are_spelled(is_date: bool) -> Booleans:
     return np.asarray((forms == (Form.DATE if is_date else Form.DECIMAL)) & (spellings % 8 > 0))
 
 
-def _allowed(draft: Draft, is_date: bool) -> set[int] | None:
+def _allowed(draft: ColumnDraft, is_date: bool) -> set[int] | None:
     """The conventions that can read all of a column's common spellings. None if it has none."""
     if draft.votes is None:
         return None
@@ -45,7 +45,7 @@ def _allowed(draft: Draft, is_date: bool) -> set[int] | None:
     return {own for own in range(3) if (spellings & (1 << own)).all()}
 
 
-def share_conventions(drafts: Sequence[Draft], has_semicolons: bool) -> None:
+def share_conventions(drafts: Sequence[ColumnDraft], has_semicolons: bool) -> None:
     """A column that shows its convention speaks for those of its table that do not."""
     numbers, dates = (
         frozenset(
@@ -58,25 +58,27 @@ def share_conventions(drafts: Sequence[Draft], has_semicolons: bool) -> None:
         draft.usual = numbers or frozenset({0, 1} if has_semicolons else ()), dates
 
 
-def may_be_doubtful(survey: Survey, draft: Draft) -> bool:
+def may_be_doubtful(discovery: Discovery, draft: ColumnDraft) -> bool:
     """Whether a closer look could show, or settle, cells that can be read in two ways."""
     assert draft.tally is not None and draft.votes is not None
-    is_hinted = draft.tally.counts > noise_on_votes(survey, draft).bar(_HINT_Z)
+    is_hinted = draft.tally.counts > noise_on_votes(discovery, draft).threshold(_HINT_Z)
     for is_date in (False, True):
         own = _are_spelled(is_date)
         if draft.conventions[is_date] is None and (
-            _convention(survey, draft, is_date) is None
+            _convention(discovery, draft, is_date) is None
             or (own & is_hinted & (draft.votes == 0)).any()
         ):
             return True
     return False
 
 
-def elect_convention(survey: Survey, draft: Draft, is_date: bool) -> Convention:
-    if (convention := _convention(survey, draft, is_date)) is not None:
+def elect_convention(discovery: Discovery, draft: ColumnDraft, is_date: bool) -> Convention:
+    if (convention := _convention(discovery, draft, is_date)) is not None:
         return cast(Convention, convention)
     assert draft.votes is not None
-    if draft.votes[_are_spelled(is_date)].max() < noise_on_votes(survey, draft).bar(_DOUBT_Z):
+    if draft.votes[_are_spelled(is_date)].max() < noise_on_votes(discovery, draft).threshold(
+        _DOUBT_Z
+    ):
         return 0
     if not is_date:
         doubt = "a point or a comma marks decimals: pass decimal=',' or '.' (--decimal)"
@@ -89,7 +91,7 @@ def elect_convention(survey: Survey, draft: Draft, is_date: bool) -> Convention:
     raise Doubt(f"in column {draft.name!r} it is unclear whether {doubt}")
 
 
-def _convention(survey: Survey, draft: Draft, is_date: bool) -> int | None:
+def _convention(discovery: Discovery, draft: ColumnDraft, is_date: bool) -> int | None:
     allowed, usual = _allowed(draft, is_date), draft.usual[is_date]
     if (is_second := draft.conventions[is_date]) is not None:
         is_year_first = is_date and allowed is not None and allowed - {1} == {2}
@@ -105,10 +107,12 @@ def _convention(survey: Survey, draft: Draft, is_date: bool) -> int | None:
         return None
     # 980 beside 1.250 is in thousands. Were it not, a tenth would be as short as 1.25.
     has_integers = Forms.totals(draft.votes)[Form.INTEGER] > 0
-    return None if has_integers and likely / 10 > 6 * noise_on_votes(survey, draft).sigma else 0
+    return None if has_integers and likely / 10 > 6 * noise_on_votes(discovery, draft).sigma else 0
 
 
-def find_centuries(survey: Survey, scales: Mapping[Draft, Scale]) -> dict[Draft, Scale]:
+def find_centuries(
+    discovery: Discovery, scales: Mapping[ColumnDraft, Scale]
+) -> dict[ColumnDraft, Scale]:
     """The scales of written dates, with the last year that two digits can stand for.
 
     Declared bounds settle it. Otherwise dates lie in the past, unless noisy counts show that they
@@ -119,13 +123,13 @@ def find_centuries(survey: Survey, scales: Mapping[Draft, Scale]) -> dict[Draft,
     last_years = dict.fromkeys(written, this_year + 1)
     ends = this_year + _SPAN_YEARS * np.arange(-1, _FUTURE_SPANS + 1)
     edges = (ends + 1 - 1970).astype("datetime64[Y]").astype("datetime64[s]").astype(float)
-    ballots = {
-        draft: Histogram(replace(scale, last_year=int(ends[-1])), edges, (-np.inf, np.inf))
+    bucketizers = {
+        draft: Intervals(replace(scale, last_year=int(ends[-1])), edges, (-np.inf, np.inf))
         for draft, scale in written.items()
         if draft.votes is not None and Forms.totals(draft.votes, Spelling.SHORT_YEAR).any()
     }
-    for draft, counts, spread in survey.ask(ballots, _CENTURY_PRICE, "types"):
-        is_used = counts[:-1] > spread.bar(3)
+    for draft, counts, noise_scale in discovery.ask(bucketizers, _CENTURY_PRICE, "types"):
+        is_used = counts[:-1] > noise_scale.threshold(3)
         is_just_ahead = is_used[1] and not is_used[3:].any()
         if not is_used[-1] and (is_used[0] or is_just_ahead):
             last_years[draft] = int(ends[np.argmin(is_used[1:]) + 2])
@@ -135,7 +139,7 @@ def find_centuries(survey: Survey, scales: Mapping[Draft, Scale]) -> dict[Draft,
     }
 
 
-def _within_bounds(last_year: int, draft: Draft) -> int:
+def _within_bounds(last_year: int, draft: ColumnDraft) -> int:
     """The nearest century that holds the declared years. Any room to spare lies on both sides."""
     assert isinstance(draft.column, Datetime)
     bounds = draft.column.low, draft.column.high

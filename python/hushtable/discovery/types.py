@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 
-from hushtable.arrays import Floats
+from hushtable.base.arrays import Floats
 from hushtable.discovery.declared import check_labels
 from hushtable.discovery.labels import look_for_labels
-from hushtable.discovery.survey import Draft, Survey
-from hushtable.encoding.ballots import Forms
-from hushtable.encoding.cells import Form, Spelling
-from hushtable.measurement import Spread
+from hushtable.discovery.questions import ColumnDraft, Discovery
+from hushtable.estimation.measurement import NoiseScale
+from hushtable.features.bucketizers import Forms
+from hushtable.features.cells import Form, Spelling
 from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier, Integer, Real
 
 FIRST_VOTE_PRICE = 0.025
@@ -28,10 +28,10 @@ KEY_NAME = re.compile(
 )
 
 
-def find_types(survey: Survey, drafts: list[Draft]) -> None:
+def find_types(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     """The columns that vote have had their first vote."""
     undeclared = [draft for draft in drafts if draft.column is None]
-    vote(survey, [draft for draft in drafts if _is_unsure(survey, draft)], _SECOND_VOTE_PRICE)
+    vote(discovery, [draft for draft in drafts if _is_unsure(discovery, draft)], _SECOND_VOTE_PRICE)
     for draft in undeclared:
         draft.column = draft.public_column or elect(draft)
         if draft.votes is not None:
@@ -39,47 +39,51 @@ def find_types(survey: Survey, drafts: list[Draft]) -> None:
         if draft.is_key:
             draft.column = Identifier(isinstance(draft.column, Integer | Real))
     undeclared = [draft for draft in undeclared if not draft.is_key]
-    _find_identifiers(survey, undeclared)
-    _find_code_lists(survey, undeclared)
+    _find_identifiers(discovery, undeclared)
+    _find_code_lists(discovery, undeclared)
     for draft in drafts:
         is_empty = draft.forms is not None and not draft.forms[Form.NOT_AVAILABLE :].any()
-        if survey.curator.is_pure and not is_empty:
+        if discovery.curator.is_pure and not is_empty:
             check_labels(draft.name, draft.column)
         if isinstance(draft.column, Identifier) and draft.column.integer is None:
             draft.column = Identifier(draft.storage.kind in ("untyped", "integer", "real"))
 
 
-def has_a_vote(draft: Draft) -> bool:
+def has_a_vote(draft: ColumnDraft) -> bool:
     """Declared numbers and dates that are written as text vote too, on their spelling alone."""
     column = draft.public_column
     is_spelled = isinstance(column, Integer | Real) and draft.conventions[0] is None
     return draft.is_written and (column is None or is_spelled or isinstance(column, Datetime))
 
 
-def vote(survey: Survey, drafts: list[Draft], price: float) -> None:
+def vote(discovery: Discovery, drafts: list[ColumnDraft], price: float) -> None:
     seen = {draft: draft.tally for draft in drafts if draft.tally is not None}
-    ballots = dict.fromkeys(drafts, Forms())
-    for draft, counts, spread in survey.ask_again(ballots, price, "types", seen):
+    bucketizers = dict.fromkeys(drafts, Forms())
+    for draft, counts, noise_scale in discovery.ask_again(bucketizers, price, "types", seen):
         # There are many classes, and one that noise lifts can change the type.
-        is_clear = (counts > spread.bar(5)) | (counts >= max(counts.max(), spread.bar(4)))
+        is_clear = (counts > noise_scale.threshold(5)) | (
+            counts >= max(counts.max(), noise_scale.threshold(4))
+        )
         draft.tally, draft.votes = seen[draft], counts * is_clear
 
 
-def noise_on_votes(survey: Survey, draft: Draft) -> Spread:
+def noise_on_votes(discovery: Discovery, draft: ColumnDraft) -> NoiseScale:
     assert draft.tally is not None
-    return Spread(float(draft.tally.precision[0]) ** -0.5, survey.curator.is_pure)
+    return NoiseScale(float(draft.tally.precision[0]) ** -0.5, discovery.curator.is_pure)
 
 
-def _is_unsure(survey: Survey, draft: Draft) -> bool:
+def _is_unsure(discovery: Discovery, draft: ColumnDraft) -> bool:
     if draft.tally is None or draft.votes is None:
         return False
-    spread, rows = noise_on_votes(survey, draft), survey.total.rows
-    lacks_quorum = rows - draft.votes.sum() > max((1 - _QUORUM) * rows, spread.bar(2))
-    is_near = (draft.tally.counts > spread.bar(3.4)) & (draft.tally.counts <= spread.bar(5))
+    noise_scale, rows = noise_on_votes(discovery, draft), discovery.total.rows
+    lacks_quorum = rows - draft.votes.sum() > max((1 - _QUORUM) * rows, noise_scale.threshold(2))
+    is_near = (draft.tally.counts > noise_scale.threshold(3.4)) & (
+        draft.tally.counts <= noise_scale.threshold(5)
+    )
     return bool(not draft.votes.any() or lacks_quorum or is_near.any())
 
 
-def elect(draft: Draft) -> Column:
+def elect(draft: ColumnDraft) -> Column:
     """The type that an undeclared column's votes point to."""
     assert draft.votes is not None and draft.tally is not None
     forms, tally = Forms.totals(draft.votes), draft.tally
@@ -101,7 +105,7 @@ def elect(draft: Draft) -> Column:
     return Boolean() if is_boolean and draft.storage.kind != "text" else Categorical()
 
 
-def _find_code_lists(survey: Survey, drafts: list[Draft]) -> None:
+def _find_code_lists(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     """Numbers beside a few codes, and very long ones, may be amounts or codes themselves. Their
     common values tell which."""
     doubtful = [
@@ -111,9 +115,9 @@ def _find_code_lists(survey: Survey, drafts: list[Draft]) -> None:
         and draft.votes is not None
         and (Forms.totals(draft.votes)[Form.CODE] or _long_numbers(draft.votes))
     ]
-    if survey.curator.is_pure:
+    if discovery.curator.is_pure:
         return
-    look_for_labels(survey, doubtful)
+    look_for_labels(discovery, doubtful)
     for draft in doubtful:
         assert draft.votes is not None
         covered = sum(count for count, _ in draft.labels.values())
@@ -134,11 +138,11 @@ def _are_scattered(labels: Iterable[str]) -> bool:
     return scattered >= max(_LEAST_SCATTERED, len(whole) / 3)
 
 
-def _find_identifiers(survey: Survey, drafts: list[Draft]) -> None:
+def _find_identifiers(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     """A key is nearly all different, and is made of codes or named like one. Amounts can be all
     different too, so numbers need the name."""
 
-    def is_suspect(draft: Draft) -> bool:
+    def is_suspect(draft: ColumnDraft) -> bool:
         if isinstance(draft.column, Categorical) and draft.forms is not None:
             return bool(draft.forms.argmax() == Form.CODE or KEY_NAME.search(draft.name))
         is_long = draft.votes is not None and _long_numbers(draft.votes) > 0
@@ -146,14 +150,16 @@ def _find_identifiers(survey: Survey, drafts: list[Draft]) -> None:
 
     if not (suspects := [draft for draft in drafts if not draft.is_needed and is_suspect(draft)]):
         return
-    cost, rows = survey.cost(_KEY_PRICE, len(suspects)), survey.total.rows
-    counts, sigma = survey.curator.distinct([draft.index for draft in suspects], rows, cost)
+    cost, rows = discovery.cost(_KEY_PRICE, len(suspects)), discovery.total.rows
+    counts, sigma = discovery.curator.distinct([draft.index for draft in suspects], rows, cost)
     for draft, distinct in zip(suspects, counts, strict=True):
         if distinct > max(0.9 * rows - 4 * sigma, 0.5 * rows, 3 * sigma):
             draft.column = Identifier(isinstance(draft.column, Integer))
-            survey.notes.append(f"Column {draft.name!r} looks like a key, so it gets fresh keys.")
+            discovery.notes.append(
+                f"Column {draft.name!r} looks like a key, so it gets fresh keys."
+            )
         elif KEY_NAME.search(draft.name) and distinct > max(_MANY_KEYS * rows, 5 * sigma):
-            survey.notes.append(
+            discovery.notes.append(
                 f"Column {draft.name!r} looks like a key that repeats. If it identifies a person, "
                 "pass it as person=, or their rows are protected only one at a time."
             )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hushtable.arrays import Booleans, Floats
-from hushtable.measurement import Spread
+from hushtable.base.arrays import Booleans, Floats
+from hushtable.estimation.measurement import NoiseScale
 
 _WIDEST = 64
 
@@ -24,9 +24,9 @@ def likeliest_window(
     return slice(int(start), int(ends[start, width])), float(gains[start, width])
 
 
-def with_neighbours(is_clear: Booleans, counts: Floats, spread: Spread) -> Booleans:
+def with_neighbours(is_clear: Booleans, counts: Floats, noise_scale: NoiseScale) -> Booleans:
     """The clear counts, and the likely ones that continue them."""
-    is_likely = is_clear | (counts > spread.bar(2))
+    is_likely = is_clear | (counts > noise_scale.threshold(2))
     runs = np.cumsum(~is_likely)
     has_clear = np.bincount(runs, is_clear) > 0
     return np.asarray(is_likely & has_clear[runs])

@@ -20,7 +20,7 @@ from hushtable.evaluation.rows import row_limit
 from hushtable.fitting.person import find_person
 from hushtable.fitting.plan import checked_cost
 from hushtable.fitting.single import fit
-from hushtable.reading import ReadOptions, open_exactly
+from hushtable.io.reading import ReadOptions, open_exactly
 from hushtable.reports.page import render
 from hushtable.reports.text import aligned, figure, percent
 

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hushtable.arrays import Booleans, Codes, Floats, Integers
+from hushtable.base.arrays import Booleans, Codes, Floats, Integers
 from hushtable.discovery.types import KEY_NAME
-from hushtable.encoding.cells import Form, positions
-from hushtable.encoding.codec import PLACEHOLDER
 from hushtable.evaluation.values import Values
+from hushtable.features.cells import Form, positions
+from hushtable.features.codec import PLACEHOLDER
 from hushtable.reports.charts import Axis
 from hushtable.reports.text import MISSING
 

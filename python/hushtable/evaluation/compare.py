@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from hushtable.base.options import check_whole, position
+from hushtable.base.progress import announce
 from hushtable.errors import InputError, OptionError
 from hushtable.evaluation.coding import MOST_LABELS, Coded, Coding, choose_coding, is_key
 from hushtable.evaluation.prediction import require_learner
@@ -15,11 +17,9 @@ from hushtable.evaluation.rows import read_sample
 from hushtable.evaluation.scoring import score
 from hushtable.evaluation.values import Conventions, Values
 from hushtable.fitting.plan import conventions
-from hushtable.options import check_whole, position
-from hushtable.progress import announce
-from hushtable.reading import ReadOptions, Table, open_exactly
-from hushtable.storage import is_text
-from hushtable.writing.formulas import guarded, unguarded
+from hushtable.io.reading import ReadOptions, Table, open_exactly
+from hushtable.io.storage import is_text
+from hushtable.io.writing.formulas import guarded, unguarded
 
 
 def evaluate(

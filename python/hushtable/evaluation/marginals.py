@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from hushtable import _core
-from hushtable.arrays import Codes, Floats, Integers, Marginal
+from hushtable.base.arrays import Codes, Floats, Integers, Marginal
 from hushtable.evaluation.coding import Coding
 from hushtable.evaluation.scores import Score, Summary
 from hushtable.reports.association import cramers_v

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from hushtable.arrays import Floats
+from hushtable.base.arrays import Floats
+from hushtable.base.extras import require
 from hushtable.evaluation.coding import SPAN, Coded, Coding
 from hushtable.evaluation.scores import Prediction
-from hushtable.extras import require
 
 _MOST_ROWS = 50_000
 _MOST_CELLS = 2_500_000

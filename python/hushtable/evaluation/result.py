@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
+from hushtable.base.paths import PathLike
 from hushtable.errors import MissingExtra
 from hushtable.evaluation.scores import Score, Scores
-from hushtable.paths import PathLike
 from hushtable.reports.charts import Distribution
 from hushtable.reports.page import render, write_page
 from hushtable.reports.text import aligned, figure, percent

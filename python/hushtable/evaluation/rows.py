@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from hushtable.errors import InputError
-from hushtable.reading import Table
+from hushtable.io.reading import Table
 
 MOST_ROWS = 1_000_000
 MOST_CELLS = 25_000_000

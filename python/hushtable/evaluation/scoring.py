@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from hushtable.base.progress import announce
 from hushtable.evaluation.closeness import closeness
 from hushtable.evaluation.coding import Coded, Coding
 from hushtable.evaluation.marginals import Comparison, divergence, summary
 from hushtable.evaluation.prediction import predict
 from hushtable.evaluation.scores import ColumnScore, PairScore, Score, Scores
-from hushtable.progress import announce
 from hushtable.reports.charts import Distribution, distribution
 
 

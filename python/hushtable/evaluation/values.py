@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hushtable.arrays import Floats
-from hushtable.encoding.cells import Cells, Form, Spelling
+from hushtable.base.arrays import Floats
 from hushtable.errors import InputError
+from hushtable.features.cells import Cells, Form, Spelling
 
 # Whether a comma marks decimals, and whether the day comes first; None if nobody said.
 Conventions = tuple[bool | None, bool | None]

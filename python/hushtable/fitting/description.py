@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
+from hushtable.base.paths import expanded
 from hushtable.fitting.links import Link
-from hushtable.paths import expanded
-from hushtable.reading import ReadOptions
+from hushtable.io.reading import ReadOptions
 from hushtable.schema.schema import read_toml
 
 

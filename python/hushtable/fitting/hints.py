@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hushtable.arrays import Booleans, Marginal
-from hushtable.curator import Curator
-from hushtable.encoding.bins import Bins
-from hushtable.encoding.selection import Selection, told_apart
-from hushtable.measurement import Measurement
+from hushtable.base.arrays import Booleans, Marginal
+from hushtable.estimation.measurement import Measurement
+from hushtable.features.bins import Bins
+from hushtable.features.selection import Selection, told_apart
 from hushtable.methods import Task
+from hushtable.privacy import Curator
 from hushtable.schema import Categorical, Column, Datetime, Forbidden, Ordered, Real, Rule
 from hushtable.schema.rules import check_ordered
 
@@ -18,7 +18,7 @@ _MOST_SHARE = 0.2
 
 def add_hints(curator: Curator, task: Task, rules: tuple[Rule, ...], notes: list[str]) -> None:
     """Counts that a rule makes zero are known for free. Pairs that rules tie are measured."""
-    sigma = curator.spread(task.cost, 3 * len(task.sizes)).sigma / 5
+    sigma = curator.noise_scale(task.cost, 3 * len(task.sizes)).sigma / 5
     pairs = []
     forbidden: dict[Marginal, list[list[Booleans]]] = {}
     for rule in rules:

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from hushtable.accounting import Accountant
 from hushtable.accounting.cost import DEFAULT_DELTA
-from hushtable.curator import Branch, Gate, Reference, View
-from hushtable.encoding.cells import Cells, keys_of
+from hushtable.columns.types import MAX_LABELS
 from hushtable.errors import OptionError, SchemaError
+from hushtable.features.cells import Cells, keys_of
 from hushtable.fitting.links import Edge, Link, arrange, linked_columns, locate
 from hushtable.fitting.parts import Fitter
 from hushtable.fitting.plan import (
@@ -26,14 +26,14 @@ from hushtable.fitting.plan import (
     plan_table,
 )
 from hushtable.fitting.screening import Screened, check_released_names, may_refuse
+from hushtable.io.reading import Hints, ReadOptions, Table, open_exactly, open_table
+from hushtable.io.storage import STORED_NUMBER
 from hushtable.methods import Method, resolve
 from hushtable.model.database import Database
-from hushtable.model.file import plain_type
-from hushtable.model.release import Layout, Slot
-from hushtable.reading import Hints, ReadOptions, Table, open_exactly, open_table
+from hushtable.privacy import Branch, Gate, Reference, View
+from hushtable.release.file import plain_type
+from hushtable.release.release import Layout, OutputColumn
 from hushtable.schema import Categorical, Schema, SchemaLike
-from hushtable.schema.columns import MAX_LABELS
-from hushtable.storage import STORED_NUMBER
 
 
 def fit_tables(
@@ -147,7 +147,7 @@ def _check_names(tables: Any, root: str, public: list[str], *by_table: Any) -> N
 
 def _layouts(fitter: Fitter, plans: list[Plan], branches: list[Branch]) -> list[Layout]:
     """Each table's columns, with a foreign key drawn from the same source as the key it names."""
-    tables: list[dict[str, Slot]] = []
+    tables: list[dict[str, OutputColumn]] = []
     for index, (plan, branch) in enumerate(zip(plans, branches, strict=True)):
         assert branch.table is not None
         slots = fitter.slots(branch.table, plan.drafts, [index] * len(plan.drafts))

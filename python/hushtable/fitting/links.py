@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hushtable.base.options import check_whole, position
 from hushtable.errors import SchemaError
-from hushtable.model.checks import MAX_CHILDREN
-from hushtable.options import check_whole, position
-from hushtable.reading import Table
+from hushtable.io.reading import Table
+from hushtable.release.checks import MAX_CHILDREN
 
 
 @dataclass(frozen=True)

@@ -9,23 +9,23 @@ import msgspec
 import numpy as np
 
 from hushtable import _core
-from hushtable.curator import Curator, Reference, View
-from hushtable.discovery import Draft, Survey, explore, take_census
-from hushtable.discovery.census import CENSUS_SHARE
+from hushtable.accounting.receipt import Receipt
+from hushtable.discovery import ColumnDraft, Discovery, explore, measure_one_way_marginals
+from hushtable.discovery.one_way_marginals import ONE_WAY_SHARE
 from hushtable.discovery.people import choose_cap, count_draft, cuts_rows, settle_count
-from hushtable.encoding.field import Field
 from hushtable.errors import QualityWarning
+from hushtable.estimation.blend import Blend
+from hushtable.estimation.measurement import Measurement, Total
+from hushtable.features.feature import Feature
 from hushtable.fitting.hints import add_hints
 from hushtable.fitting.plan import Plan
 from hushtable.fitting.screening import Screened, screen
-from hushtable.measurement import Measurement, Total
+from hushtable.io.reading import Table
 from hushtable.methods import Independent, Task
-from hushtable.model.blend import Blend
-from hushtable.model.checks import MAX_CHILDREN
-from hushtable.model.part import Part
-from hushtable.model.release import Layout, Release, Slot
-from hushtable.reading import Table
-from hushtable.receipt import Receipt
+from hushtable.privacy import Curator, Reference, View
+from hushtable.release.checks import MAX_CHILDREN
+from hushtable.release.release import Layout, OutputColumn, Release
+from hushtable.release.table_model import TableModel
 from hushtable.schema import Identifier
 
 # A parent's column is passed down only if this share of its rows differ from the commonest code.
@@ -44,7 +44,7 @@ class Fitter:
     epsilon: float
     delta: float
     insecure_seed: int | None
-    parts: list[Part] = field(default_factory=list)
+    parts: list[TableModel] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -122,28 +122,28 @@ class Fitter:
         plan: Plan,
         rows: Curator,
         one_each: Curator,
-        drafts: list[Draft],
-        inherited: list[Field],
+        drafts: list[ColumnDraft],
+        inherited: list[Feature],
         budget: float,
         cut_by: int | None = None,
-    ) -> tuple[Part, list[int]]:
+    ) -> tuple[TableModel, list[int]]:
         """One part, and which of the curator's columns it models. Discovery asks `one_each`, so
         that its thresholds do not grow with the rows that a person keeps. `cut_by` is which of
         `inherited` is the number of rows, if the cap leaves many out."""
         reserved = rows.remaining - budget
         width = sum(not (draft.is_key or isinstance(draft.column, Identifier)) for draft in drafts)
-        survey = Survey(one_each, budget, width, copy.copy(plan.total))
-        explore(survey, drafts)
+        discovery = Discovery(one_each, budget, width, copy.copy(plan.total))
+        explore(discovery, drafts)
         for draft in drafts:
             if draft.role == "count":
-                settle_count(draft, survey.total.rows)
+                settle_count(draft, discovery.total.rows)
         modelled = [draft for draft in drafts if not isinstance(draft.column, Identifier)]
-        fields, census = take_census(survey, rows, modelled)
-        self.notes += survey.notes
+        fields, one_way = measure_one_way_marginals(discovery, rows, modelled)
+        self.notes += discovery.notes
         fields += inherited
         if not fields:
             size = Total([rows.size(rows.remaining - reserved)]).rows
-            return Part((), Blend.of(_core.Network([], [])), size, ()), []
+            return TableModel((), Blend.of(_core.Network([], [])), size, ()), []
         columns = [
             *(draft.index for draft in modelled),
             *range(len(drafts), len(drafts) + len(inherited)),
@@ -152,9 +152,9 @@ class Fitter:
         curator = rows.encoded(dict(zip(columns, codecs, strict=True)))
         given = range(len(modelled), len(fields))
         if inherited:
-            census += curator.measure(
+            one_way += curator.measure(
                 [(c,) for c in given],
-                budget * CENSUS_SHARE * len(given) / len(fields),
+                budget * ONE_WAY_SHARE * len(given) / len(fields),
                 "counting each column",
             )
         names, sizes = [field.name for field in fields], [codec.size for codec in codecs]
@@ -164,7 +164,7 @@ class Fitter:
             codecs,
             sizes,
             curator.remaining - reserved,
-            census,
+            one_way,
             self._rng,
             target=target,
             given=frozenset(given),
@@ -175,11 +175,11 @@ class Fitter:
         self._note_noise(plan, task, curator)
         # With only inherited columns there is nothing to learn.
         blend = (plan.method if modelled else Independent()).fit(curator, task)
-        measurements: tuple[Measurement, ...] = (*census, *task.released)
-        return Part(tuple(fields), blend, task.total.rows, measurements, plan.rules), columns
+        measurements: tuple[Measurement, ...] = (*one_way, *task.released)
+        return TableModel(tuple(fields), blend, task.total.rows, measurements, plan.rules), columns
 
     def _note_noise(self, plan: Plan, task: Task, curator: Curator) -> None:
-        sigma = curator.spread(task.cost, 2 * len(task.sizes)).sigma
+        sigma = curator.noise_scale(task.cost, 2 * len(task.sizes)).sigma
         if task.total.rows < 15 * sigma:
             place = f" in {plan.name}" if plan.name else ""
             self.notes.append(
@@ -188,7 +188,9 @@ class Fitter:
                 "help."
             )
 
-    def slots(self, table: Table, drafts: Sequence[Draft], homes: Sequence[int]) -> dict[str, Slot]:
+    def slots(
+        self, table: Table, drafts: Sequence[ColumnDraft], homes: Sequence[int]
+    ) -> dict[str, OutputColumn]:
         """A table's output columns by name, given which part holds each."""
         slots = {}
         for label, storage, draft, home in zip(
@@ -200,7 +202,7 @@ class Fitter:
                 else self.parts[home].names.index(draft.name)
             )
             if not draft.is_unnamed:
-                slots[draft.name] = Slot(label, storage, home, source)
+                slots[draft.name] = OutputColumn(label, storage, home, source)
         return slots
 
     def release(self, layouts: Sequence[Layout], method: str, key: str | None = None) -> Release:
@@ -235,13 +237,13 @@ def _measure_tilts(curator: Curator, task: Task, count: int) -> None:
     shares = task.counts(count) / task.counts(count).sum()
     estimates = np.concatenate([np.outer(task.counts(c), shares).ravel() for c, _ in pairs])
     cost, picks = task.cost * _TILT_SHARE, -(-len(pairs) // _COLUMNS_PER_TILT)
-    slack = curator.spread(cost, picks).sigma
+    slack = curator.noise_scale(cost, picks).sigma
     places = curator.select(pairs, estimates.astype(np.float32), cost / 6, slack=slack, picks=picks)
     task.hints += task.record(curator.measure([pairs[place] for place in places], cost * 5 / 6))
     task.cost -= cost
 
 
-def _worth_inheriting(parent: Part, count: int, needs: set[str]) -> list[int]:
+def _worth_inheriting(parent: TableModel, count: int, needs: set[str]) -> list[int]:
     variety = [
         1 - float(parent.blend.marginal([column]).max()) for column in range(len(parent.fields))
     ]

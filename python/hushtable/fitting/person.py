@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from hushtable.options import position
+from hushtable.base.options import position
 
 # Those whom a table is about come before those who serve them.
 _PEOPLE = (

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hushtable.accounting import Accountant, Cost, fit_cost
-from hushtable.discovery import Draft, check_declared
+from hushtable.base.options import position
+from hushtable.discovery import ColumnDraft, check_declared
 from hushtable.errors import LimitError, OptionError, SchemaError
-from hushtable.measurement import Total
+from hushtable.estimation.measurement import Total
+from hushtable.io.reading import Table
 from hushtable.methods import Method
-from hushtable.model.checks import MAX_CHILDREN
-from hushtable.options import position
-from hushtable.reading import Table
+from hushtable.release.checks import MAX_CHILDREN
 from hushtable.schema import Forbidden, Identifier, Ordered, Rule, Schema
 from hushtable.schema.rules import check_ordered
 
@@ -25,7 +25,7 @@ _MOST_ROWS_PER_EPSILON = 1e6
 class Plan:
     """How to fit one part. A draft's index is its column in that part's branch."""
 
-    drafts: list[Draft]
+    drafts: list[ColumnDraft]
     method: Method
     rules: tuple[Rule, ...] = ()
     target: str | None = None
@@ -87,7 +87,7 @@ def plan_table(
     for name in (*schema, *schema.constant):
         position(name, names, "the schema", SchemaError)
     drafts = [
-        Draft(index, name, storage, schema.get(name), conventions=spelling)
+        ColumnDraft(index, name, storage, schema.get(name), conventions=spelling)
         for index, (name, storage) in enumerate(zip(names, table.storages, strict=True))
     ]
     for key in keys:

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hushtable.arrays import Floats
-from hushtable.curator import Curator
+from hushtable.base.arrays import Floats
+from hushtable.columns.types import Numeric
 from hushtable.discovery.declared import check_labels
 from hushtable.discovery.labels import look_for_labels
+from hushtable.discovery.questions import ColumnDraft, Discovery
 from hushtable.discovery.spelling import elect_convention, may_be_doubtful, share_conventions
-from hushtable.discovery.survey import Draft, Survey
 from hushtable.discovery.types import FIRST_VOTE_PRICE, elect, has_a_vote, vote
-from hushtable.encoding.ballots import Forms
-from hushtable.encoding.cells import Form
 from hushtable.errors import InputError
-from hushtable.measurement import Spread, Total
-from hushtable.reading import Table
-from hushtable.reading.delimited import undecoded
-from hushtable.reading.faults import Fault
-from hushtable.reading.header import no_header
+from hushtable.estimation.measurement import NoiseScale, Total
+from hushtable.features.bucketizers import Forms
+from hushtable.features.cells import Form
+from hushtable.io.reading import Table
+from hushtable.io.reading.delimited import undecoded
+from hushtable.io.reading.faults import Fault
+from hushtable.io.reading.header import no_header
+from hushtable.privacy import Curator
 from hushtable.schema import Categorical, Datetime, Identifier
-from hushtable.schema.columns import Numeric
 
 _FAULT_SHARE = 0.003
 _NOTE_Z, _REFUSAL_Z = 4.5, 5.5
@@ -46,7 +46,7 @@ class Screened:
 
     table: Table
     name: str  # among linked tables
-    drafts: list[Draft]
+    drafts: list[ColumnDraft]
     one_each: Curator  # has at most one row of each person
     total: Total | None = None  # of those rows
 
@@ -55,7 +55,7 @@ class Screened:
         return f"table {self.name!r}" if self.name else "the table"
 
 
-def may_refuse(table: Table, drafts: Sequence[Draft]) -> bool:
+def may_refuse(table: Table, drafts: Sequence[ColumnDraft]) -> bool:
     return table.header is not None or any(map(has_a_vote, drafts))
 
 
@@ -64,10 +64,10 @@ def screen(curator: Curator, tables: Sequence[Screened], may_drop_rows: bool) ->
     notes: list[str] = []
     has_namesakes = [False] * len(tables)
     if may_drop_rows or any(own.table.header for own in tables):
-        faults, spread = curator.faults(len(tables), curator.budget * _FAULT_SHARE)
+        faults, noise_scale = curator.faults(len(tables), curator.budget * _FAULT_SHARE)
         for index, (own, counts) in enumerate(zip(tables, faults, strict=True)):
-            notes += _judge_faults(own, counts, spread)
-            has_namesakes[index] = counts[Fault.NAMESAKE] > spread.bar(_NAMESAKE_Z)
+            notes += _judge_faults(own, counts, noise_scale)
+            has_namesakes[index] = counts[Fault.NAMESAKE] > noise_scale.threshold(_NAMESAKE_Z)
     voting = [
         pair
         for pair in zip(tables, has_namesakes, strict=True)
@@ -78,11 +78,11 @@ def screen(curator: Curator, tables: Sequence[Screened], may_drop_rows: bool) ->
     return notes
 
 
-def _judge_faults(screened: Screened, counts: Floats, spread: Spread) -> list[str]:
+def _judge_faults(screened: Screened, counts: Floats, noise_scale: NoiseScale) -> list[str]:
     table, source = screened.table, ", ".join(map(str, screened.table.sources[:1]))
-    shares = counts / max(counts[counts > spread.bar(2)].sum(), 1)
+    shares = counts / max(counts[counts > noise_scale.threshold(2)].sum(), 1)
     for fault, most in _TOO_MANY.items() if table.header else ():
-        if counts[fault] < spread.bar(_REFUSAL_Z) or shares[fault] < most:
+        if counts[fault] < noise_scale.threshold(_REFUSAL_Z) or shares[fault] < most:
             continue
         if fault in (Fault.LONG, Fault.UNSPLIT):
             raise InputError(
@@ -99,7 +99,7 @@ def _judge_faults(screened: Screened, counts: Floats, spread: Spread) -> list[st
         if fault == Fault.ORPHAN  # a missing parent counts once, so this is no share of rows
         else f"About {max(shares[fault], 0.001):.1%} of the rows of {screened.title} {problem}."
         for fault, problem in _NOTES.items()
-        if counts[fault] > spread.bar(_NOTE_Z)
+        if counts[fault] > noise_scale.threshold(_NOTE_Z)
     ]
 
 
@@ -108,15 +108,15 @@ def _hold_first_vote(screened: Screened, most: float, tables: int, has_namesakes
     if not (voters := list(filter(has_a_vote, drafts))):
         return
     columns = sum(not isinstance(draft.column, Identifier) for draft in drafts)
-    survey = Survey(curator, curator.budget / tables, columns, most=most)
-    vote(survey, voters, FIRST_VOTE_PRICE)
-    screened.total = survey.total
+    discovery = Discovery(curator, curator.budget / tables, columns, most=most)
+    vote(discovery, voters, FIRST_VOTE_PRICE)
+    screened.total = discovery.total
     if has_namesakes and header and not header.is_vouched:
-        _look_for_names(survey, screened, voters)
+        _look_for_names(discovery, screened, voters)
     dialect = header.line.dialect if header else None
     has_semicolons = dialect is not None and dialect.delimiter == ";"
     share_conventions(voters, has_semicolons)
-    vote(survey, [draft for draft in voters if may_be_doubtful(survey, draft)], _ANY_PRICE)
+    vote(discovery, [draft for draft in voters if may_be_doubtful(discovery, draft)], _ANY_PRICE)
     share_conventions(voters, has_semicolons)
     for draft in voters:
         assert draft.votes is not None
@@ -126,19 +126,19 @@ def _hold_first_vote(screened: Screened, most: float, tables: int, has_namesakes
             continue
         draft.is_unnamed = False
         if isinstance(column, Numeric) and not draft.is_key:
-            elect_convention(survey, draft, isinstance(column, Datetime))
+            elect_convention(discovery, draft, isinstance(column, Datetime))
         elif curator.is_pure and Forms.totals(draft.votes).argmax() >= Form.WORD:
             check_labels(draft.name, None if draft.is_key else column)
 
 
-def _look_for_names(survey: Survey, screened: Screened, voters: list[Draft]) -> None:
+def _look_for_names(discovery: Discovery, screened: Screened, voters: list[ColumnDraft]) -> None:
     """An early look at the labels, so that a file with no header is refused for a small charge."""
     labelled = [d for d in voters if d.column is None and isinstance(elect(d), Categorical)]
-    if survey.curator.is_pure:
+    if discovery.curator.is_pure:
         return  # such a column is refused anyway, for want of declared labels
-    sigma = look_for_labels(survey, labelled, _ANY_PRICE)
+    sigma = look_for_labels(discovery, labelled, _ANY_PRICE)
     # A look that only one dominant label could pass says nothing about most columns.
-    if survey.total.rows > 20 * sigma:
+    if discovery.total.rows > 20 * sigma:
         check_released_names(screened)
     for draft in labelled:
         draft.labels = {}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hushtable.accounting import Accountant
 from hushtable.accounting.cost import DEFAULT_DELTA
-from hushtable.curator import Branch, Curator, Gate, Reference, View
+from hushtable.base.options import check_whole
 from hushtable.discovery.people import count_people, find_constants
 from hushtable.errors import OptionError, SchemaError
 from hushtable.fitting.parts import Fitter
@@ -22,12 +22,12 @@ from hushtable.fitting.plan import (
     plan_table,
 )
 from hushtable.fitting.screening import Screened, check_released_names, may_refuse
+from hushtable.io.reading import Hints, ReadOptions, open_table
 from hushtable.methods import Method, resolve
-from hushtable.model.checks import MAX_CHILDREN
 from hushtable.model.model import MAX_SAMPLE_ROWS, Model
-from hushtable.model.release import Layout
-from hushtable.options import check_whole
-from hushtable.reading import Hints, ReadOptions, open_table
+from hushtable.privacy import Branch, Curator, Gate, Reference, View
+from hushtable.release.checks import MAX_CHILDREN
+from hushtable.release.release import Layout
 from hushtable.schema import FixedBy, Identifier, Schema, SchemaLike
 
 # In deviations of the noise that the whole budget would put on one count.
@@ -121,7 +121,7 @@ def _few_people(key: str, people: float, curator: Curator) -> list[str]:
         f"Column {key!r} is taken for a person's key, and has few different values: if it is not "
         "one, pass person=False."
     )
-    return [note] if people < _FEW_PEOPLE * curator.spread(curator.budget).sigma else []
+    return [note] if people < _FEW_PEOPLE * curator.noise_scale(curator.budget).sigma else []
 
 
 def _fit_people(fitter: Fitter, plan: Plan, key: int, schema: Schema) -> list[int]:

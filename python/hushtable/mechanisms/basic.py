@@ -9,7 +9,7 @@ import pandas as pd
 
 from hushtable.accounting import Accountant, Cost, fit_cost
 from hushtable.accounting.checks import positive, probability
-from hushtable.arrays import Integers
+from hushtable.base.arrays import Integers
 from hushtable.errors import OptionError
 from hushtable.mechanisms.cells import (
     as_array,

@@ -9,7 +9,7 @@ from hushtable.accounting import discrete_laplace_threshold
 from hushtable.accounting.checks import is_finite
 from hushtable.errors import OptionError
 from hushtable.mechanisms.cells import Floats
-from hushtable.noise import Noise
+from hushtable.privacy.noise import Noise
 
 Bounds = tuple[float, float]
 

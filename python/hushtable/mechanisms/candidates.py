@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from hushtable.arrays import Floats, Integers
+from hushtable.base.arrays import Floats, Integers
 from hushtable.mechanisms.bounds import Bounds
 from hushtable.mechanisms.grid import Grid
 from hushtable.mechanisms.query import Query

@@ -13,10 +13,10 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hushtable.arrays import Integers
-from hushtable.encoding.cells import Cells, Form, Spelling
+from hushtable.base.arrays import Integers
 from hushtable.errors import OptionError
-from hushtable.reading.columns import text_column
+from hushtable.features.cells import Cells, Form, Spelling
+from hushtable.io.reading.columns import text_column
 
 Floats = NDArray[np.float64]
 Column: TypeAlias = "pd.Series[Any]"

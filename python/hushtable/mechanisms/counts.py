@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hushtable.accounting.checks import is_finite, whole
-from hushtable.arrays import Integers
+from hushtable.base.arrays import Integers
 from hushtable.errors import LimitError, OptionError
 from hushtable.mechanisms.bounds import check_bounds
 from hushtable.mechanisms.cells import Column, Floats

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hushtable.arrays import Integers
+from hushtable.base.arrays import Integers
 
 _FARTHEST = 2.0**62
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from hushtable.accounting import discrete_laplace_threshold
-from hushtable.arrays import Integers
+from hushtable.base.arrays import Integers
 from hushtable.errors import OptionError
 from hushtable.mechanisms.cells import Column, Label, as_column, label_of, positions_in, read_labels
-from hushtable.noise import Noise
+from hushtable.privacy.noise import Noise
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hushtable.accounting.checks import probability
-from hushtable.arrays import Integers
+from hushtable.base.arrays import Integers
 from hushtable.mechanisms.bounds import Bounds, check_bounds
 from hushtable.mechanisms.candidates import find_candidates
 from hushtable.mechanisms.cells import Floats

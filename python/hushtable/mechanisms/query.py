@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from hushtable.accounting import Accountant, Cost, check_budget, discrete_laplace_threshold
 from hushtable.accounting.checks import probability
 from hushtable.accounting.cost import DEFAULT_DELTA
-from hushtable.arrays import Integers
+from hushtable.base.arrays import Integers
 from hushtable.errors import OptionError, QualityWarning
 from hushtable.mechanisms.bounds import Bounds, find_bounds
 from hushtable.mechanisms.cells import (

@@ -5,7 +5,7 @@ from fractions import Fraction
 from hushtable.accounting import Accountant, Cost
 from hushtable.accounting.cost import ROUNDING
 from hushtable.errors import OptionError
-from hushtable.noise import Noise
+from hushtable.privacy.noise import Noise
 
 # Half of what the samplers accept, so that rounding a scale up cannot pass their limit.
 MAX_SCALE = 2**39

@@ -6,14 +6,14 @@ from itertools import compress
 
 import numpy as np
 
-from hushtable.curator import Curator
-from hushtable.discovery.census import CENSUS_SHARE
+from hushtable.base.options import check_whole, require_whole
+from hushtable.discovery.one_way_marginals import ONE_WAY_SHARE
+from hushtable.estimation.blend import Blend
 from hushtable.methods.estimators import Graphical
 from hushtable.methods.loop import Loop
 from hushtable.methods.task import Task
 from hushtable.methods.workload import Candidates, WorkloadMethod
-from hushtable.model.blend import Blend
-from hushtable.options import check_whole, require_whole
+from hushtable.privacy import Curator
 
 MAX_MODEL_CELLS = 2**25
 _ROUND_CELLS = 3e6
@@ -48,7 +48,9 @@ class AIM(WorkloadMethod):
             # No misfit reaches twice the rows, so a table with more noise than that cannot win.
             pool = candidates.for_round(_ROUND_CELLS, 2 * task.total.rows / penalty)
             pool = list(
-                compress(pool, model.fitting(pool, 1 - left / task.cost * (1 - CENSUS_SHARE)))
+                compress(
+                    pool, model.within_size_limit(pool, 1 - left / task.cost * (1 - ONE_WAY_SHARE))
+                )
             )
             pool = pool or [(column,) for column in task.columns]
             penalties = penalty * np.array(list(map(task.cells, pool)))

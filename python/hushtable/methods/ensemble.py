@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from hushtable.arrays import Estimates, Floats, Marginal
-from hushtable.measurement import Measurement
-from hushtable.methods.absolutes import Absolutes
+from hushtable.base.arrays import Estimates, Floats, Marginal
+from hushtable.base.threads import in_threads
+from hushtable.estimation.blend import Blend
+from hushtable.estimation.measurement import Measurement
 from hushtable.methods.estimators import SHRINKING, Graphical, Mixture
+from hushtable.methods.structural_zeros import StructuralZeros
 from hushtable.methods.task import Task
-from hushtable.model.blend import Blend
-from hushtable.threads import in_threads
 
 _TREE_CELLS = 450_000
 # A candidate that would fill a sixth of the tree counts for half.
@@ -25,7 +25,7 @@ _MOST_LOSSES = 4
 
 class Ensemble:
     def __init__(self, task: Task, sigma: float, tables: int) -> None:
-        self._absolutes = Absolutes(task)
+        self._structural_zeros = StructuralZeros(task)
         self._tree = Graphical(task, _TREE_CELLS, SHRINKING, (20, 300))
         self._holds_all = task.cells(task.columns) <= _TREE_CELLS
         demand = 0 if self._holds_all else tables * task.total.rows / sigma / _TREE_CELLS
@@ -82,7 +82,7 @@ class Ensemble:
         plain = [measurement for measurement in new if measurement.merges is None]
         if plain and self._mixture is not None and not self._is_decided:
             self._judge(self._mixture, plain)
-        new = list(map(self._absolutes.sharpened, new))
+        new = list(map(self._structural_zeros.sharpened, new))
         if self._mixture is not None:
             for measurement in new:
                 self._mixture.add(measurement)
@@ -105,7 +105,9 @@ class Ensemble:
     def blend(self) -> Blend:
         weights = self._weighted()
         networks = tuple(
-            model.network() if model is self._tree else self._absolutes.imposed_on(model.network())
+            model.network()
+            if model is self._tree
+            else self._structural_zeros.imposed_on(model.network())
             for model in weights
         )
         return replace(

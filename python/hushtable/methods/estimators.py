@@ -9,8 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from hushtable import _core
-from hushtable.arrays import Booleans, Codes, Estimates, Floats, Marginal
-from hushtable.measurement import Measurement
+from hushtable.base.arrays import Booleans, Codes, Estimates, Floats, Marginal
+from hushtable.estimation.measurement import Measurement
 from hushtable.methods.task import Task
 
 # How large log-potentials are expected to be, by the number of columns.
@@ -47,7 +47,7 @@ class Graphical:
         self._task, self._scales, self._steps = task, scales, steps
         self.max_cells = max(max_cells, 2 * sum(task.sizes))
         self._model = _core.Graphical(task.sizes)
-        for measurement in task.census:
+        for measurement in task.one_way:
             self.add(measurement)
         self.add_fitting(task.hints)
 
@@ -64,7 +64,7 @@ class Graphical:
         cells[places] = self._model.cells_with([candidates[place] for place in places.tolist()])
         return cells
 
-    def fitting(self, candidates: Sequence[Marginal], share: float = 1.0) -> Booleans:
+    def within_size_limit(self, candidates: Sequence[Marginal], share: float = 1.0) -> Booleans:
         """Which candidates would keep the tree within this share of its limit."""
         return self.cells_with(candidates) <= self.max_cells * share
 
@@ -98,7 +98,7 @@ class Graphical:
 
     def add_fitting(self, measurements: Iterable[Measurement]) -> None:
         for measurement in measurements:
-            if self.fitting([measurement.columns])[0]:
+            if self.within_size_limit([measurement.columns])[0]:
                 self.add(measurement)
 
     def fit(self, is_final: bool) -> None:
@@ -128,7 +128,7 @@ class Weights:
         self.add = self._model.add
         self.network = self._model.network
 
-    def fitting(self, candidates: Sequence[Marginal]) -> Booleans:
+    def within_size_limit(self, candidates: Sequence[Marginal]) -> Booleans:
         return np.ones(len(candidates), bool)
 
     def fit(self, is_final: bool) -> None:
@@ -147,7 +147,7 @@ class Mixture:
         components = min(_COMPONENTS, 1 << _COLUMN_BITS - (max(task.sizes) - 1).bit_length())
         self._model = _core.Mixture(columns, components, task.seed())
         self.network = self._model.network
-        for measurement in (*task.census, *task.hints):
+        for measurement in (*task.one_way, *task.hints):
             self.add(measurement)
 
     def add(self, measurement: Measurement) -> None:

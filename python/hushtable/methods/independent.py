@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from hushtable.curator import Curator
+from hushtable.estimation.blend import Blend
 from hushtable.methods.estimators import Graphical
 from hushtable.methods.task import Method, Task
-from hushtable.model.blend import Blend
+from hushtable.privacy import Curator
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hushtable.arrays import Estimates, Marginal
-from hushtable.curator import Curator
-from hushtable.measurement import Measurement
+from hushtable.base.arrays import Estimates, Marginal
+from hushtable.base.progress import announce
+from hushtable.base.threads import in_threads
+from hushtable.estimation.measurement import Measurement
 from hushtable.methods.estimators import Estimator
 from hushtable.methods.task import Task
-from hushtable.progress import announce
-from hushtable.threads import in_threads
+from hushtable.privacy import Curator
 
 
 class Loop:
@@ -22,7 +22,7 @@ class Loop:
 
     def sigma(self, cost: float, picks: int = 1) -> float:
         """The noise on the measurements of a round that costs this much."""
-        return self._curator.spread(cost * (1 - self._select_share), picks).sigma
+        return self._curator.noise_scale(cost * (1 - self._select_share), picks).sigma
 
     def round(
         self, candidates: Sequence[Marginal], cost: float, picks: int = 1, **scoring: Any

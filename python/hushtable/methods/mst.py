@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hushtable.arrays import Marginal
-from hushtable.curator import Curator
+from hushtable.base.arrays import Marginal
+from hushtable.base.progress import announce
+from hushtable.estimation.blend import Blend
+from hushtable.methods.domain_compression import DomainCompression, rare_merged
 from hushtable.methods.estimators import Graphical
-from hushtable.methods.merging import Merging, rare_merged
 from hushtable.methods.task import Method, Task
 from hushtable.methods.workload import some_marginals
-from hushtable.model.blend import Blend
-from hushtable.progress import announce
+from hushtable.privacy import Curator
 
 _MAX_PAIR_CELLS = 250_000
 _MOST_CELLS = 16e6
@@ -24,9 +24,9 @@ class MST(Method):
     def fit(self, curator: Curator, task: Task) -> Blend:
         third = task.cost / 3
         task.count_columns(curator, third)
-        least = 3 * curator.spread(third, len(task.sizes)).sigma
-        merging = Merging(curator, task, rare_merged(task, least))
-        curator, task = merging.curator, merging.task
+        least = 3 * curator.noise_scale(third, len(task.sizes)).sigma
+        compression = DomainCompression(curator, task, rare_merged(task, least))
+        curator, task = compression.curator, compression.task
         pairs = _choose_tree(curator, task, third)
         model = Graphical(task, 1e6)
         # With no pair to choose, that third is left over too.
@@ -34,7 +34,7 @@ class MST(Method):
         for measurement in task.record(curator.measure(marginals, cost)):
             model.add(measurement)
         model.fit(True)
-        return merging.restore(Blend.of(model.network()))
+        return compression.restore(Blend.of(model.network()))
 
 
 def _choose_tree(curator: Curator, task: Task, cost: float) -> list[Marginal]:

@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from hushtable.arrays import Codes, Marginal
-from hushtable.curator import Curator
-from hushtable.curator.curator import Query, answer
-from hushtable.encoding.selection import Selection, told_apart
+from hushtable.base.arrays import Codes, Marginal
+from hushtable.base.options import check_share, check_whole, require_whole
+from hushtable.columns.conditions import Conditions
 from hushtable.errors import LimitError, OptionError
+from hushtable.estimation.blend import Blend
+from hushtable.features.selection import Selection, told_apart
 from hushtable.methods.aim import MAX_MODEL_CELLS
+from hushtable.methods.domain_compression import MOST_CELLS, DomainCompression
 from hushtable.methods.estimators import SHRINKING, Graphical, Weights
 from hushtable.methods.loop import Loop
-from hushtable.methods.merging import MOST_CELLS, Merging
 from hushtable.methods.task import Task
 from hushtable.methods.workload import Candidates, WorkloadMethod
-from hushtable.model.blend import Blend
-from hushtable.options import check_share, check_whole, require_whole
-from hushtable.schema.conditions import Conditions
+from hushtable.privacy import Curator
+from hushtable.privacy.curator import Query, answer
 
 _LISTED_CELLS = 1 << 16
 # Weights leave some noise in every empty cell, which adds up over a long column.
@@ -82,9 +82,11 @@ class MWEM(WorkloadMethod):
             task.count_columns(curator, cost * _COLUMN_SHARE)
             cost *= 1 - _COLUMN_SHARE
         queries = [_resolve(query, task) for query in self.queries or ()]
-        merging = Merging(curator, task, _merges(task, queries), [own for own, _ in queries])
-        curator, task = merging.curator, merging.task
-        queries = [(own, list(map(merging.mask, own, masks))) for own, masks in queries]
+        compression = DomainCompression(
+            curator, task, _merges(task, queries), [own for own, _ in queries]
+        )
+        curator, task = compression.curator, compression.task
+        queries = [(own, list(map(compression.mask, own, masks))) for own, masks in queries]
         model: Weights | Graphical
         if is_listed:
             model = Weights(task, self.replays, self.average)
@@ -99,7 +101,7 @@ class MWEM(WorkloadMethod):
             self._marginal_rounds(curator, task, model, loop, [cost / rounds] * rounds)
         if not self.average:
             loop.finish()
-        return merging.restore(Blend.of(model.network()))
+        return compression.restore(Blend.of(model.network()))
 
     def _marginal_rounds(
         self,
@@ -115,7 +117,7 @@ class MWEM(WorkloadMethod):
         )
         for cost in costs:
             pool = candidates.for_round(_ROUND_CELLS)
-            pool = list(compress(pool, model.fitting(pool))) or [(0,)]
+            pool = list(compress(pool, model.within_size_limit(pool))) or [(0,)]
             weights = (
                 None if self.workload is None and task.target is None else candidates.weights(pool)
             )
@@ -133,7 +135,7 @@ class MWEM(WorkloadMethod):
         marginals: list[Marginal] = list(dict.fromkeys(columns for columns, _ in queries))
         for cost in costs:
             # If no query fits any more, the smallest is still worth its round.
-            pool = list(compress(marginals, model.fitting(marginals))) or [
+            pool = list(compress(marginals, model.within_size_limit(marginals))) or [
                 min(marginals, key=task.cells)
             ]
             ends = np.cumsum(list(map(task.cells, pool)))
@@ -173,7 +175,7 @@ def _merges(task: Task, queries: list[Query]) -> list[Codes]:
 
 def _default_rounds(curator: Curator, task: Task, cost: float, is_listed: bool) -> int:
     """Enough to reach every column, and more as rows outgrow the noise."""
-    strength = task.total.rows / curator.spread(cost, len(task.sizes)).sigma
+    signal_to_noise = task.total.rows / curator.noise_scale(cost, len(task.sizes)).sigma
     # A listed domain starts from nothing, and has no size limit to use up.
-    per_column = (0.3 if is_listed else 0.2) * strength**0.25
+    per_column = (0.3 if is_listed else 0.2) * signal_to_noise**0.25
     return int(np.clip(len(task.sizes) * per_column, len(task.sizes) / 2 + 1, 120))

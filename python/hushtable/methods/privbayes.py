@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from hushtable import _core
-from hushtable.arrays import Floats, Marginal
-from hushtable.curator import Curator
-from hushtable.curator.curator import Dependence
+from hushtable.base.arrays import Floats, Marginal
+from hushtable.base.options import check_share, require_whole
+from hushtable.base.progress import announce
 from hushtable.errors import OptionError
-from hushtable.measurement import Measurement
+from hushtable.estimation.blend import Blend
+from hushtable.estimation.measurement import Measurement
+from hushtable.methods.domain_compression import DomainCompression, rare_merged
 from hushtable.methods.estimators import SHRINKING, Graphical
-from hushtable.methods.merging import Merging, rare_merged
 from hushtable.methods.task import Method, Task
-from hushtable.model.blend import Blend
-from hushtable.options import check_share, require_whole
-from hushtable.progress import announce
+from hushtable.privacy import Curator
+from hushtable.privacy.curator import Dependence
 
 _MAX_TABLE_CELLS = 20_000
 _TREE_CELLS = 20_000
@@ -75,17 +75,17 @@ class PrivBayes(Method):
         learns = self.structure is None and len(task.sizes) > 1
         structure_cost = task.cost * self.structure_share * learns
         table_cost = task.cost - structure_cost
-        sigma = curator.spread(table_cost, len(task.sizes)).sigma
+        sigma = curator.noise_scale(table_cost, len(task.sizes)).sigma
         declared = self._declared()
         order = [*(name for name in task.names if name not in declared), *declared]
         families = [task.indices([*declared.get(name, ()), name], "structure") for name in order]
-        merging = Merging(curator, task, rare_merged(task, 3 * sigma), families)
-        curator, task = merging.curator, merging.task
+        compression = DomainCompression(curator, task, rare_merged(task, 3 * sigma), families)
+        curator, task = compression.curator, compression.task
         if learns:
             max_cells = min(task.total.rows / (self.usefulness * sigma), _MAX_TABLE_CELLS)
             families = self._choose_families(curator, task, structure_cost, max_cells)
         tables = _reconcile(task, task.record(curator.measure(families, table_cost)))
-        return merging.restore(Blend.of(_core.Network(task.sizes, tables)))
+        return compression.restore(Blend.of(_core.Network(task.sizes, tables)))
 
     def _choose_families(
         self, curator: Curator, task: Task, cost: float, max_cells: float
@@ -138,7 +138,7 @@ def _reconcile(task: Task, measurements: list[Measurement]) -> list[tuple[Margin
         model = Graphical(task, _TREE_CELLS, SHRINKING, (0, 100))
         group: list[Marginal] = []
         for measurement in measurements:
-            if group and not model.fitting([measurement.columns])[0]:
+            if group and not model.within_size_limit([measurement.columns])[0]:
                 break
             model.add(measurement)
             group.append(measurement.columns)

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from hushtable.arrays import Floats, Marginal
-from hushtable.curator import Curator
-from hushtable.encoding.codec import Codec
-from hushtable.measurement import Measurement, Total
-from hushtable.model.blend import Blend
-from hushtable.options import position
-from hushtable.schema.conditions import Conditions
+from hushtable.base.arrays import Floats, Marginal
+from hushtable.base.options import position
+from hushtable.columns.conditions import Conditions
+from hushtable.estimation.blend import Blend
+from hushtable.estimation.measurement import Measurement, Total
+from hushtable.features.codec import Codec
+from hushtable.privacy import Curator
 
 
 @dataclass(eq=False)
@@ -25,7 +25,7 @@ class Task:
     codecs: list[Codec]
     sizes: list[int]
     cost: float
-    census: list[Measurement]  # one for each column
+    one_way: list[Measurement]  # one for each column
     rng: np.random.Generator  # for choices that need no secrecy
     hints: list[Measurement] = field(default_factory=list)  # what the schema's rules imply
     target: int | None = None
@@ -34,8 +34,8 @@ class Task:
 
     def __post_init__(self) -> None:
         self.bin_counts = [codec.bin_count for codec in self.codecs]
-        self.census = list(self.census)
-        self.total = Total(self.census)
+        self.one_way = list(self.one_way)
+        self.total = Total(self.one_way)
 
     @property
     def columns(self) -> range:
@@ -60,12 +60,12 @@ class Task:
     def count_columns(self, curator: Curator, cost: float, columns: Sequence[int] = ()) -> None:
         """Measure these columns again, or all of them."""
         for again in self.record(curator.measure([(c,) for c in columns or self.columns], cost)):
-            self.census[again.columns[0]] = self.census[again.columns[0]].averaged(again)
+            self.one_way[again.columns[0]] = self.one_way[again.columns[0]].averaged(again)
 
     def counts(self, column: int) -> Floats:
         """A column's estimated counts, all positive."""
-        census = self.census[column]
-        return np.maximum(census.counts, 0.2 * np.sqrt(census.variance))
+        one_way = self.one_way[column]
+        return np.maximum(one_way.counts, 0.2 * np.sqrt(one_way.variance))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hushtable.arrays import Floats, Marginal
+from hushtable.base.arrays import Floats, Marginal
 from hushtable.errors import OptionError
 from hushtable.methods.task import Method, Task
 

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from hushtable.base.options import check_whole
+from hushtable.base.threads import in_threads
 from hushtable.errors import LimitError, OptionError, OutputError
+from hushtable.io.storage import restore, to_frame
+from hushtable.io.writing import atomic_path, check_output, write_table
 from hushtable.model.fitted import Fitted
 from hushtable.model.model import MAX_FRAME_CELLS
-from hushtable.model.release import BATCH_CELLS, Layout, Sample, entropy, joined
-from hushtable.options import check_whole
+from hushtable.release.release import BATCH_CELLS, Layout, Sample, entropy, joined
 from hushtable.schema import Schema
-from hushtable.storage import restore, to_frame
-from hushtable.threads import in_threads
-from hushtable.writing import atomic_path, check_output, write_table
 
 
 class Database(Fitted):

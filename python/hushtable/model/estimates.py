@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from hushtable import _core
-from hushtable.arrays import Floats
-from hushtable.encoding.codec import Drawn
-from hushtable.encoding.selection import Selection
+from hushtable.base.arrays import Floats
 from hushtable.errors import LimitError
-from hushtable.model.batches import Batches
+from hushtable.features.codec import Drawn
+from hushtable.features.selection import Selection
 from hushtable.model.given import Modelled
-from hushtable.model.release import Release, Sample
+from hushtable.release.batches import Batches
+from hushtable.release.release import Release, Sample
 
 _SAMPLE_ROWS = 400_000
 _SAMPLE_CELLS = 40_000_000

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from hushtable.model.file import write_release
+from hushtable.accounting.receipt import Receipt
+from hushtable.io.writing import check_output
 from hushtable.model.frames import measurement_frame
-from hushtable.model.release import Release
-from hushtable.receipt import Receipt
-from hushtable.writing import check_output
+from hushtable.release.file import write_release
+from hushtable.release.release import Release
 
 
 class Fitted:

@@ -6,8 +6,8 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from hushtable.measurement import Measurement
-from hushtable.model.part import Part
+from hushtable.estimation.measurement import Measurement
+from hushtable.release.table_model import TableModel
 
 
 def index_of(levels: Sequence[Sequence[Any]], names: Sequence[Any]) -> "pd.Index[Any]":
@@ -22,7 +22,7 @@ def index_of(levels: Sequence[Sequence[Any]], names: Sequence[Any]) -> "pd.Index
     return pd.MultiIndex(indexes, list(codes), names=list(names), verify_integrity=False)
 
 
-def measurement_frame(part: Part, measurement: Measurement) -> pd.DataFrame:
+def measurement_frame(part: TableModel, measurement: Measurement) -> pd.DataFrame:
     """A row for each noisy count. Codes that were counted together are joined by " | "."""
     levels = [part.codecs[column].names() for column in measurement.columns]
     for axis, merge in enumerate(measurement.merges or ()):

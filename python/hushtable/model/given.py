@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hushtable.encoding.cells import Cells
-from hushtable.encoding.codec import Codec, Drawn, Extra
-from hushtable.encoding.selection import Selection, check_condition
+from hushtable.base.options import position
+from hushtable.columns.conditions import Conditions
 from hushtable.errors import OptionError
-from hushtable.model.release import Release, Slot
-from hushtable.options import position
-from hushtable.reading import open_exactly
-from hushtable.schema.conditions import Conditions
+from hushtable.features.cells import Cells
+from hushtable.features.codec import Codec, Drawn, Extra
+from hushtable.features.selection import Selection, check_condition
+from hushtable.io.reading import open_exactly
+from hushtable.release.release import OutputColumn, Release
 
 
 @dataclass(frozen=True, eq=False)
 class Modelled:
     """An output column that is not a key."""
 
-    slot: Slot
+    slot: OutputColumn
     index: int  # among its part's columns
     codec: Codec
 

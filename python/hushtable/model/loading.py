@@ -1,9 +1,9 @@
 """Opens a saved model."""
 
+from hushtable.base.paths import PathLike, expanded
 from hushtable.model.database import Database
-from hushtable.model.file import read_release
 from hushtable.model.model import Model
-from hushtable.paths import PathLike, expanded
+from hushtable.release.file import read_release
 
 
 def load(path: PathLike) -> Model | Database:

@@ -8,19 +8,19 @@ from typing import Any, cast
 
 import pandas as pd
 
-from hushtable.cluster import Cluster
+from hushtable.base.cluster import Cluster
+from hushtable.base.options import check_whole
+from hushtable.columns.conditions import Conditions
 from hushtable.errors import LimitError, OptionError
-from hushtable.model.batches import Batches
+from hushtable.io.storage import to_frame
+from hushtable.io.writing import check_output, write_table
 from hushtable.model.estimates import Estimates
 from hushtable.model.fitted import Fitted
 from hushtable.model.frames import index_of
 from hushtable.model.given import Modelled, fixed_columns, selections
-from hushtable.model.release import entropy
-from hushtable.options import check_whole
+from hushtable.release.batches import Batches
+from hushtable.release.release import entropy
 from hushtable.schema import Schema
-from hushtable.schema.conditions import Conditions
-from hushtable.storage import to_frame
-from hushtable.writing import check_output, write_table
 
 MAX_SAMPLE_ROWS = 10**13
 MAX_FRAME_CELLS = 4_000_000_000

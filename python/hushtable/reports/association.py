@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hushtable.arrays import Floats, Integers
+from hushtable.base.arrays import Floats, Integers
 
 
 def cramers_v(table: Floats | Integers) -> float | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushtable.arrays import Floats, Integers, Marginal
+from hushtable.base.arrays import Floats, Integers, Marginal
 from hushtable.reports.text import end_names, range_name
 
 _MOST_LABELS = 10

@@ -6,11 +6,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from hushtable.extras import require
-from hushtable.paths import PathLike
+from hushtable.base.extras import require
+from hushtable.base.paths import PathLike
+from hushtable.io.writing.atomic import atomic_path
+from hushtable.io.writing.output import check_output
 from hushtable.reports.text import figure, percent, shortened
-from hushtable.writing.atomic import atomic_path
-from hushtable.writing.output import check_output
 
 
 def require_report_extra() -> ModuleType:

@@ -7,13 +7,13 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from hushtable.arrays import Floats, Marginal
-from hushtable.encoding.codec import Codec
+from hushtable.accounting.receipt import Receipt
+from hushtable.base.arrays import Floats, Marginal
 from hushtable.errors import LimitError
-from hushtable.measurement import Measurement
-from hushtable.model.part import Part
-from hushtable.model.release import Release
-from hushtable.receipt import Receipt
+from hushtable.estimation.measurement import Measurement
+from hushtable.features.codec import Codec
+from hushtable.release.release import Release
+from hushtable.release.table_model import TableModel
 from hushtable.reports.association import cramers_v
 from hushtable.reports.charts import Arcs, Axis, Distribution, arcs, distribution
 from hushtable.reports.page import render
@@ -46,7 +46,7 @@ class Fit:
 
 
 @dataclass
-class Column:
+class ColumnSummary:
     name: str
     chart: Distribution
     is_measured: bool
@@ -59,7 +59,7 @@ class Section:
     """One part of the release."""
 
     title: str
-    columns: list[Column]
+    columns: list[ColumnSummary]
     tables: list[Fit]
     structure: Arcs
     measured_pairs: int
@@ -109,7 +109,7 @@ def _section(release: Release, index: int) -> Section:
     )
 
 
-def _best_measurements(part: Part) -> dict[Marginal, Measurement]:
+def _best_measurements(part: TableModel) -> dict[Marginal, Measurement]:
     """For each set of columns, the finest table measured, averaged over its repeats."""
     alike: dict[tuple[object, ...], Measurement] = {}
     for new in part.measurements:
@@ -120,14 +120,14 @@ def _best_measurements(part: Part) -> dict[Marginal, Measurement]:
     return {tuple(sorted(m.columns)): m for m in by_size if m.precision.all()}
 
 
-def _shares(part: Part, columns: Marginal) -> Floats | None:
+def _shares(part: TableModel, columns: Marginal) -> Floats | None:
     try:
         return part.blend.marginal(columns)
     except LimitError:
         return None
 
 
-def _fit(part: Part, measurement: Measurement) -> Fit:
+def _fit(part: TableModel, measurement: Measurement) -> Fit:
     counts, gap = measurement.counts, None
     if (shares := _shares(part, measurement.columns)) is not None:
         if (groups := measurement.groups) is not None:
@@ -139,8 +139,8 @@ def _fit(part: Part, measurement: Measurement) -> Fit:
 
 
 def _column(
-    part: Part, column: int, measurement: Measurement | None, pairs: list[tuple[int, int]]
-) -> Column:
+    part: TableModel, column: int, measurement: Measurement | None, pairs: list[tuple[int, int]]
+) -> ColumnSummary:
     codec, shares = part.codecs[column], part.blend.marginal([column])
     reference, margins = shares, np.zeros_like(shares)
     doubts: list[str] = []
@@ -151,7 +151,7 @@ def _column(
         doubts += _fit(part, measurement).doubts()
     partners = [part.names[sum(pair) - column] for pair in pairs if column in pair]
     chart = distribution(_axis(codec), shares, reference, margins)
-    return Column(part.names[column], chart, is_measured, partners, doubts)
+    return ColumnSummary(part.names[column], chart, is_measured, partners, doubts)
 
 
 def _axis(codec: Codec) -> Axis:
@@ -167,7 +167,7 @@ def _axis(codec: Codec) -> Axis:
     return Axis(labels, scale.values(lows), scale.values(highs), scale.is_date)
 
 
-def _strongest(part: Part, pairs: list[tuple[int, int]]) -> dict[Marginal, float]:
+def _strongest(part: TableModel, pairs: list[tuple[int, int]]) -> dict[Marginal, float]:
     strengths: dict[Marginal, float] = {}
     for pair in pairs:
         if (shares := _shares(part, pair)) is not None:

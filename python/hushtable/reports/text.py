@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from hushtable.terminal import printable
+from hushtable.base.terminal import printable
 
 MISSING = "(missing)"
 NOT_APPLICABLE = "n/a"

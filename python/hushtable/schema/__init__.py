@@ -1,6 +1,7 @@
 """What a user may declare about a table. Everything declared is treated as public."""
 
-from hushtable.schema.columns import (
+from hushtable.columns.conditions import Range
+from hushtable.columns.types import (
     Boolean,
     Categorical,
     Column,
@@ -10,7 +11,6 @@ from hushtable.schema.columns import (
     Real,
     Text,
 )
-from hushtable.schema.conditions import Range
 from hushtable.schema.rules import FixedBy, Forbidden, Ordered, Rule
 from hushtable.schema.schema import Schema, SchemaLike
 

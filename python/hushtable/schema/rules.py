@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import force_setattr
 
+from hushtable.columns.conditions import as_data
+from hushtable.columns.types import Column, Datetime, Declared, Numeric
 from hushtable.errors import SchemaError
-from hushtable.schema.columns import Column, Datetime, Declared, Numeric
-from hushtable.schema.conditions import as_data
 
 
 class Forbidden(Declared, frozen=True):

@@ -7,12 +7,12 @@ from typing import Any, TypeVar, get_args
 
 import msgspec
 
+from hushtable.base.paths import expanded
+from hushtable.base.terminal import printable
+from hushtable.columns.types import Column
 from hushtable.errors import SchemaError
-from hushtable.paths import expanded
-from hushtable.schema.columns import Column
+from hushtable.io.writing import atomic_path
 from hushtable.schema.rules import FixedBy, Rule
-from hushtable.terminal import printable
-from hushtable.writing import atomic_path
 
 T = TypeVar("T")
 

@@ -1,0 +1,1 @@
+"""What every other package leans on. Nothing here knows about tables or privacy."""

@@ -1,0 +1,174 @@
+"""What discovery knows so far, and what each of its questions may cost."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hushtable.base.arrays import Floats
+from hushtable.base.progress import announce
+from hushtable.columns.types import Numeric
+from hushtable.discovery.histogram import NoisyHistogram
+from hushtable.estimation.measurement import Measurement, NoiseScale, Total
+from hushtable.features.bucketizers import Bucketizer, Intervals
+from hushtable.features.feature import Role
+from hushtable.features.scale import Scale
+from hushtable.io.storage import Storage
+from hushtable.privacy import Curator
+from hushtable.schema import Boolean, Categorical, Column, Datetime, Integer, Real
+
+# Prices are set for a table with this many rows for each unit of noise, were the whole budget
+# spread over its columns. Larger tables pay less for discovery, and smaller ones more.
+_USUAL_STRENGTH = 1500
+_PRICE_RANGE = (0.25, 2.2)
+_SIZE_SHARE = 0.004
+_MOST_SHARE = 0.75
+_STORED_AS: dict[str, Column] = {
+    "boolean": Boolean(),
+    "integer": Integer(),
+    "real": Real(),
+    "date": Datetime(grain="day"),
+    "timestamp": Datetime(),
+}
+
+
+@dataclass(eq=False)
+class ColumnDraft:
+    """One column, while it is being discovered. It holds public and released values only."""
+
+    index: int  # in the curator's table
+    name: str
+    storage: Storage
+    column: Column | None
+    role: Role = "own"
+    is_needed: bool = False  # named in a rule or an option, so never taken for a key
+    is_key: bool = False  # of a person, though it votes on its type
+    is_unnamed: bool = False  # and so left out, unless noisy counts show values in it
+    conventions: tuple[bool | None, bool | None] = (None, None)  # decimal comma; day first
+    # Of numbers and of dates: the conventions that the table's other columns show.
+    usual: tuple[frozenset[int], frozenset[int]] = (frozenset(), frozenset())
+    conditions: list[Any] = field(default_factory=list)  # whose ends should be edges of bins
+    tally: Measurement | None = None  # of all its votes so far, by the classes of `Forms`
+    votes: Floats | None = None  # the same counts; zero where lost in noise
+    forms: Floats | None = None  # the votes by `Form`, if they chose the type
+    has_number_labels: bool = False  # a category whose levels were not stored as text
+    scale: Scale | None = None
+    histogram: NoisyHistogram | None = None
+    labels: dict[str, tuple[float, float]] = field(default_factory=dict)  # count and variance
+    spikes: list[float] = field(default_factory=list)
+
+    @property
+    def is_written(self) -> bool:
+        """Whether cells are text, whatever they stand for."""
+        return self.storage.kind in ("untyped", "text")
+
+    @property
+    def public_column(self) -> Column | None:
+        """The declared column, or else what its storage type implies."""
+        if self.column is not None:
+            return self.column
+        if self.storage.category and self.storage.kind in ("text", "integer", "real"):
+            return Categorical()
+        return _STORED_AS.get(self.storage.kind)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The half-open range of ticks that the schema, the storage type and the scale allow."""
+        assert self.scale is not None and isinstance(self.column, Numeric)
+        scale, (least, most) = self.scale, self.scale.limits
+        if self.storage.limits and scale.is_date == (self.storage.kind == "timestamp"):
+            low, high = map(scale.tick, self.storage.limits)
+            least, most = max(least, low + scale.is_date), min(most, high)
+        start, end = scale.span(self.column.low, self.column.high)
+        start = min(max(start, least), most)
+        return start, float(min(max(end, scale.after(start)), scale.after(most)))
+
+    @property
+    def clamp(self) -> tuple[float, float]:
+        """The lowest and highest tick within `bounds`."""
+        assert self.scale is not None
+        start, end = self.bounds
+        return start, self.scale.before(end)
+
+    def intervals(self, edges: Floats) -> Intervals:
+        assert self.scale is not None
+        return Intervals(self.scale, edges, self.clamp)
+
+
+class Discovery:
+    """Puts discovery's questions to the curator, within a share of the budget."""
+
+    def __init__(
+        self,
+        curator: Curator,
+        budget: float,
+        columns: int,
+        total: Total | None = None,
+        most: float | None = None,
+    ) -> None:
+        """`total` is what is known of the number of rows. `most` is a limit on the spending."""
+        self.curator, self.budget, self.columns = curator, budget, max(columns, 1)
+        self.notes: list[str] = []
+        self._left = budget * _MOST_SHARE if most is None else most
+        self._total = total
+
+    @property
+    def total(self) -> Total:
+        if self._total is None:
+            self._total = Total([self.curator.size(self._spend(self.budget * _SIZE_SHARE))])
+        return self._total
+
+    def quote(self, price: float, columns: int) -> float:
+        """The cost of a question that, asked of every column, would take the share `price`."""
+        signal_to_noise = (
+            self.total.rows / self.curator.noise_scale(self.budget, self.columns).sigma
+        )
+        factor = float(np.clip(np.sqrt(_USUAL_STRENGTH / signal_to_noise), *_PRICE_RANGE))
+        return min(self.budget * price * factor * columns / self.columns, self._left / 2)
+
+    def sigma(self, price: float, columns: int) -> float:
+        """The noise that such a question would get."""
+        return self.curator.noise_scale(self.quote(price, columns), columns).sigma
+
+    def cost(self, price: float, columns: int) -> float:
+        """As `quote`, and set it aside."""
+        return self._spend(self.quote(price, columns))
+
+    def _spend(self, cost: float) -> float:
+        cost = min(cost, self._left / 2)
+        self._left -= cost
+        return cost
+
+    def ask(
+        self, bucketizers: Mapping[ColumnDraft, Bucketizer], price: float, purpose: str
+    ) -> list[tuple[ColumnDraft, Floats, NoiseScale]]:
+        """Noisy histograms of some columns."""
+        if not bucketizers:
+            return []
+        announce(f"Discovering {purpose}")
+        by_index = {draft.index: bucketizer for draft, bucketizer in bucketizers.items()}
+        tables, noise_scale = self.curator.histograms(
+            by_index, self.cost(price, len(bucketizers)), purpose
+        )
+        for table in tables:
+            self.total.add(Measurement.of((), table, noise_scale.sigma))
+        return [
+            (draft, table, noise_scale) for draft, table in zip(bucketizers, tables, strict=True)
+        ]
+
+    def ask_again(
+        self,
+        bucketizers: Mapping[ColumnDraft, Bucketizer],
+        price: float,
+        purpose: str,
+        seen: dict[ColumnDraft, Measurement],
+    ) -> list[tuple[ColumnDraft, Floats, NoiseScale]]:
+        """As `ask`, averaged with earlier answers to the same ballots, which `seen` keeps."""
+        answers = []
+        for draft, counts, noise_scale in self.ask(bucketizers, price, purpose):
+            new = Measurement.of((), counts, noise_scale.sigma)
+            known = seen[draft] = seen[draft].averaged(new) if draft in seen else new
+            sigma = float(known.precision[0]) ** -0.5
+            answers.append((draft, known.counts, NoiseScale(sigma, noise_scale.is_laplace)))
+        return answers

@@ -1,0 +1,124 @@
+"""Fixed ways to sort cells into classes, whose noisy totals decide how a column is modelled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hushtable.base.arrays import Floats, Integers
+from hushtable.features.cells import Cells, Form, Spelling
+from hushtable.features.codec import Codec
+from hushtable.features.scale import STEPS, Scale
+
+# Past this, a float has no digits left to tell one step from another.
+_MOST_TICKS = 1e14
+
+
+_EITHER = Spelling.FIRST | Spelling.SECOND
+_READINGS = (Spelling.FIRST, Spelling.SECOND, _EITHER)
+_SPELLINGS = {
+    Form.INTEGER: (Spelling.CODE_LIKE,),
+    Form.DECIMAL: (*_READINGS, _EITHER | Spelling.LIKELY_FIRST, Spelling.CODE_LIKE),
+    Form.DATE: (*_READINGS, Spelling.ZONED, *(Spelling.SHORT_YEAR | order for order in range(8))),
+    Form.CODE: (Spelling.CODE_LIKE,),
+}
+
+
+@dataclass(frozen=True)
+class Forms:
+    """Each `Form`, with each `Spelling` that tells something about it."""
+
+    pairs = np.array([(form, own) for form in Form for own in (0, *_SPELLINGS.get(form, ()))])
+    classes = len(pairs)
+
+    def classify(self, cells: Cells) -> Integers:
+        forms, spellings = self.pairs.T
+        table = np.repeat(np.flatnonzero(spellings == 0)[:, None], 256, axis=1)
+        table[forms, spellings] = np.arange(self.classes)
+        return np.asarray(table[cells.parsed.forms, cells.parsed.spellings])
+
+    @classmethod
+    def totals(cls, counts: Floats, spelling: Spelling = Spelling.NEUTRAL) -> Floats:
+        """The counts by form, of the cells that have all these flags."""
+        forms, spellings = cls.pairs.T
+        return np.bincount(forms, counts * (spellings & spelling == spelling)).astype(float)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Whether each filled cell was stored as text or as a number. The last class is for blanks."""
+
+    classes = 3
+
+    def classify(self, cells: Cells) -> Integers:
+        return np.where(cells.parsed.forms == Form.BLANK, 2, cells.are_stored_numbers)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The coarsest step that each value lies on. The last class is for cells that do not say."""
+
+    is_date: bool
+    convention: int
+
+    @property
+    def steps(self) -> tuple[float, ...]:
+        return STEPS["datetime" if self.is_date else "real"]
+
+    @property
+    def classes(self) -> int:
+        return len(self.steps) + 1
+
+    def classify(self, cells: Cells) -> Integers:
+        values = cells.numbers(self.is_date, self.convention).clip(-1e290, 1e290)
+        is_silent = np.isnan(values) | ((values == 0) & (not self.is_date))
+        classes = np.where(is_silent, len(self.steps), len(self.steps) - 1)
+        undecided = np.flatnonzero(~is_silent)
+        for index, step in enumerate(self.steps[:-1]):
+            scaled = np.abs(values[undecided] / step)
+            # A few units in the last place are what arithmetic leaves on a short decimal.
+            lies_on = (np.abs(scaled - np.round(scaled)) <= scaled * 1e-15) & (scaled < _MOST_TICKS)
+            classes[undecided[lies_on]] = index
+            undecided = undecided[~lies_on]
+        return classes
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """Intervals between `edges`. The last class is for cells with no value or left outside."""
+
+    scale: Scale
+    edges: Floats
+    bounds: tuple[float, float]  # values are clamped to these first
+
+    @property
+    def classes(self) -> int:
+        return len(self.edges)
+
+    def classify(self, cells: Cells) -> Integers:
+        ticks = self.scale.read(cells).clip(*self.bounds)
+        return (np.searchsorted(self.edges, ticks, "right") - 1) % self.classes
+
+
+Bucketizer = Forms | Stored | Steps | Intervals | Codec
+
+
+@dataclass(frozen=True)
+class Keys:
+    """Each cell's exact value, unless `known` already has a code for it."""
+
+    known: Codec
+    scale: Scale | None = None
+    bounds: tuple[float, float] = (-np.inf, np.inf)  # numbers are clamped to these first
+
+    def keys(self, cells: Cells) -> tuple[pa.Array, pa.Array]:
+        """The text of the cells that are labels, and the ticks of those that are numbers."""
+        is_label = self.known.classify(cells) == self.known.other_class
+        ticks = self.scale.read(cells) if self.scale else np.full(len(cells), np.nan)
+        ticks = ticks.clip(*self.bounds)
+        if self.scale:
+            is_label &= np.isnan(ticks) & (cells.parsed.forms != Form.NOT_AVAILABLE)
+        if not is_label.any():
+            return pa.nulls(len(cells), pa.large_string()), pa.array(ticks, from_pandas=True)
+        return pc.if_else(is_label, cells.text, None), pa.array(ticks, from_pandas=True)

@@ -1,0 +1,1 @@
+"""Records in and out of frames and files, and the types that they are stored in."""

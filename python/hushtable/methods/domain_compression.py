@@ -1,0 +1,114 @@
+"""Merges codes too rare or too many to measure together, and splits them again in the model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hushtable.base.arrays import Booleans, Codes, Marginal
+from hushtable.estimation.blend import Blend, Split
+from hushtable.estimation.measurement import Measurement
+from hushtable.methods.task import Task
+from hushtable.privacy import Curator
+
+# A table that the settings demand is coarsened, if it has more cells than the first, to the second.
+MOST_CELLS, _COARSE_CELLS = 1 << 20, 1 << 16
+
+
+class DomainCompression:
+    """`curator` and `task` are the originals, with each column's codes merged, and merged further
+    if any of the `needed` marginals would be too large to count."""
+
+    def __init__(
+        self, curator: Curator, task: Task, merges: list[Codes], needed: Sequence[Marginal] = ()
+    ) -> None:
+        self._whole, self._merges = task, _coarsened(task, merges, needed)
+        one_way = [
+            Measurement.of(
+                m.columns,
+                np.bincount(merge, m.counts).astype(float),
+                np.sqrt(np.bincount(merge, m.variance)),
+            )
+            for m, merge in zip(task.one_way, self._merges, strict=True)
+        ]
+        sizes = [len(m.counts) for m in one_way]
+        hints = [h for h in task.hints if all(sizes[c] == task.sizes[c] for c in h.columns)]
+        self.curator = curator.merged(self._merges)
+        self.task = replace(task, sizes=sizes, one_way=one_way, hints=hints, released=[])
+        self.task.bin_counts = [
+            len(set(m[:bins])) for m, bins in zip(self._merges, task.bin_counts, strict=True)
+        ]
+
+    def mask(self, column: int, mask: Booleans) -> Booleans:
+        """The merged codes most of whose rows have one of these original codes."""
+        counts = self._whole.counts(column)
+        return np.bincount(self._merges[column], np.where(mask, counts, -counts)) > 0
+
+    def restore(self, blend: Blend) -> Blend:
+        """The model over the original codes. Its measurements join the original task's."""
+        for measurement in self.task.released:
+            merges = tuple(self._merges[column] for column in measurement.columns)
+            if measurement.merges is not None:
+                merges = tuple(
+                    outer[inner] for outer, inner in zip(measurement.merges, merges, strict=True)
+                )
+            self._whole.record([replace(measurement, merges=merges)])
+        splits = {
+            c: self._split(c)
+            for c in self.task.columns
+            if self.task.sizes[c] < self._whole.sizes[c]
+        }
+        return blend.split(splits)
+
+    def _split(self, column: int) -> Split:
+        one_way = self._whole.one_way[column]
+        # Counts within the noise shrink to nearly nothing, or unused labels would take the rows.
+        sigma = np.sqrt(one_way.variance)
+        return Split(self._merges[column], np.maximum(one_way.counts - sigma / 2, sigma / 20))
+
+
+def rare_merged(task: Task, least: float) -> list[Codes]:
+    """Merges for the codes under `least` rows, except in the columns that hints are about."""
+    kept = {column for hint in task.hints for column in hint.columns}
+    return [_merge(task, column, 0 if column in kept else least) for column in task.columns]
+
+
+def _coarsened(task: Task, merges: list[Codes], needed: Sequence[Marginal]) -> list[Codes]:
+    merges, sizes = list(merges), [int(merge.max()) + 1 for merge in merges]
+    for marginal in needed:
+        is_large = math.prod(sizes[c] for c in marginal) > MOST_CELLS
+        while is_large and math.prod(sizes[c] for c in marginal) > _COARSE_CELLS:
+            column = max(marginal, key=sizes.__getitem__)
+            merges[column] = _halved(task, column, merges[column])
+            sizes[column] = int(merges[column].max()) + 1
+    return merges
+
+
+def _halved(task: Task, column: int, merge: Codes) -> Codes:
+    """Bins join in pairs, and the rarer half of the other codes become one."""
+    counts = np.bincount(merge, task.counts(column))
+    groups, bins = np.arange(len(counts)), len(set(merge[: task.bin_counts[column]]))
+    groups[:bins] //= 2
+    groups[bins + np.argsort(counts[bins:])[: (len(counts) - bins) // 2 + 1]] = len(counts)
+    groups = np.unique(groups, return_inverse=True)[1]
+    # A last bin and a last label have no partners but each other.
+    return np.asarray(groups[merge] * (groups.max() + 1 < len(counts)), np.uint16)
+
+
+def _merge(task: Task, column: int, least: float) -> Codes:
+    """Rare bins join their rare neighbours, and rare labels each other. Missing stays apart."""
+    counts, codec = task.one_way[column].counts, task.codecs[column]
+    merge = np.zeros(len(counts), np.uint16)
+    groups, pool, pooled = 0, None, 0.0
+    for code, count in enumerate(counts.tolist()):
+        is_rare = count < least and least > 0 and not (codec.missing and code == len(counts) - 1)
+        if code == codec.bin_count or (code < codec.bin_count and (not is_rare or pooled >= least)):
+            pool = None
+        if is_rare and pool is not None:
+            merge[code], pooled = pool, pooled + count
+            continue
+        if is_rare:
+            pool, pooled = groups, count
+        merge[code], groups = groups, groups + 1
+    return merge

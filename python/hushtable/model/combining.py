@@ -1,0 +1,138 @@
+"""Pools the models of several sites into one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from hushtable.accounting.receipt import Receipt
+from hushtable.base.arrays import Floats, Integers
+from hushtable.errors import LimitError, OptionError
+from hushtable.estimation.blend import Blend, Split
+from hushtable.features.bins import Bins
+from hushtable.features.codec import Codec
+from hushtable.features.feature import Feature, described
+from hushtable.model.model import Model
+from hushtable.release.release import Release
+from hushtable.release.table_model import TableModel
+from hushtable.schema import Column
+
+
+def combine(models: Iterable[Model]) -> Model:
+    """One model of all the sites' rows, each site weighted by its noisy size. It costs nothing."""
+    models = list(models) if isinstance(models, Iterable) else []
+    if not models or not all(isinstance(m, Model) and len(m.release.parts) == 1 for m in models):
+        raise OptionError(
+            "combine takes a list of models from ht.fit, with one row for each person"
+        )
+    parts, first = [model.release.parts[0] for model in models], models[0].release
+    labels = {tuple(str(slot.label) for slot in m.release.layouts[0].slots) for m in models}
+    if len(labels) > 1 or any(
+        (p.names, p.rules) != (parts[0].names, parts[0].rules) for p in parts
+    ):
+        raise OptionError(
+            "these models have different columns, column order or rules: use one schema"
+        )
+    rows = sum(part.rows for part in parts)
+    fields, splits = [], []
+    for column in range(len(parts[0].fields)):
+        field, tables = _pool_column(column, parts)
+        fields.append(field)
+        splits.append(tables)
+    blends = [
+        part.blend.split({c: own[site] for c, own in enumerate(splits) if not _is_same(own[site])})
+        for site, part in enumerate(parts)
+    ]
+    weights = tuple(
+        w * part.rows / rows
+        for part, blend in zip(parts, blends, strict=True)
+        for w in blend.weights
+    )
+    blend = Blend(
+        weights, tuple(network for blend in blends for network in blend.networks), len(fields)
+    )
+    pooled = replace(parts[0], fields=tuple(fields), blend=blend, rows=rows, measurements=())
+    notes = tuple(dict.fromkeys(note for model in models for note in model.notes))
+    receipt = _pool_receipts([model.receipt for model in models])
+    inputs = [path for model in models for path in model.inputs]
+    return Model(Release((pooled,), first.layouts, receipt, notes), inputs)
+
+
+def _is_same(split: Split) -> bool:
+    return bool(split.weights.all() and (split.owners == np.arange(len(split.owners))).all())
+
+
+def _pool_receipts(receipts: Sequence[Receipt]) -> Receipt:
+    sites = tuple(site for receipt in receipts for site in receipt.sites or [receipt])
+    epsilon, delta = sum(site.epsilon for site in sites), sum(site.delta for site in sites)
+    units = {site.unit for site in sites}
+    unit = (
+        sites[0].unit if len(units) == 1 else "each row" if "each row" in units else "each person"
+    )
+    return Receipt(epsilon, delta, all(site.private for site in sites), "pooled", unit, (), sites)
+
+
+def _pool_column(column: int, parts: Sequence[TableModel]) -> tuple[Feature, list[Split]]:
+    """Codes that cover every site's, and how each site's split into those."""
+    fields, name = [part.fields[column] for part in parts], parts[0].names[column]
+    codecs = [field.codec for field in fields]
+    binned = [codec.bins for codec in codecs if codec.bins]
+    if (
+        len({type(field.column) for field in fields}) > 1
+        or len({(b.scale.step, b.scale.zone) for b in binned}) > 1
+    ):
+        raise OptionError(
+            f"the sites disagree on column {name!r}: declare its type, and its decimals or grain"
+        )
+    bins, edges = None, np.unique([edge for own in binned for edge in own.edges])
+    pieces = [_pieces(codec, edges) for codec in codecs]
+    labels = tuple(dict.fromkeys(label for codec in codecs for label in codec.labels))
+    try:
+        if binned:
+            mass = np.zeros(len(edges) - 1)
+            for part, (places, shares, codes) in zip(parts, pieces, strict=True):
+                mass[places] += part.rows * (part.blend.marginal([column]) + 1e-12)[codes] * shares
+            used = np.flatnonzero(mass)
+            starts = np.searchsorted(edges, np.concatenate([own.borders[:-1] for own in binned]))
+            firsts = np.unique(used[np.searchsorted(used, starts)])
+            firsts[0] = 0
+            bins = Bins.of(binned[0].scale, edges, mass, firsts)
+        pooled = Codec(bins, labels, any(c.other for c in codecs), any(c.missing for c in codecs))
+    except ValueError:
+        raise LimitError(
+            f"column {name!r} has too many bins or labels: combine fewer sites"
+        ) from None
+    by_label = {label: code for code, label in enumerate(labels, pooled.bin_count)}
+    splits = []
+    for codec, (places, shares, codes) in zip(codecs, pieces, strict=True):
+        targets = [
+            *(np.searchsorted(bins.firsts, places, "right") - 1 if bins else ()),
+            *map(by_label.__getitem__, codec.labels),
+            *[pooled.other_class] * codec.other,
+            *[pooled.size - 1] * codec.missing,
+        ]
+        words = np.arange(codec.bin_count, codec.size)
+        owners = np.zeros(pooled.size, np.uint16)
+        owners[targets] = np.r_[codes, words]
+        weights = np.bincount(targets, np.r_[shares, np.ones(len(words))], pooled.size)
+        splits.append(Split(owners, weights.astype(float)))
+    return Feature(name, described(_shared(fields), pooled), pooled), splits
+
+
+def _shared(fields: Sequence[Feature]) -> Column:
+    """The sites' column, with the bounds that they disagree on left open."""
+    column = fields[0].column
+    for end in ("low", "high"):
+        if len({getattr(field.column, end, None) for field in fields}) > 1:
+            column = msgspec.structs.replace(column, **{end: None})
+    return column
+
+
+def _pieces(codec: Codec, edges: Floats) -> tuple[Integers, Floats, Integers]:
+    """The pieces between `edges` that hold this site's values, their shares and their bins."""
+    if codec.bins is None:
+        return np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64)
+    own_edges, shares, bins = codec.bins.pieces(edges)
+    used = np.flatnonzero(shares)
+    return np.searchsorted(edges, own_edges[used]), shares[used], bins[used]

@@ -1,0 +1,265 @@
+"""The curator. Clients name a query and a cost; sensitivities and noise are worked out here."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from itertools import zip_longest
+from typing import Any, Literal
+
+import numpy as np
+
+from hushtable import _core
+from hushtable.accounting.receipt import Step
+from hushtable.base.arrays import Booleans, Codes, Estimates, Floats, Integers, Marginal
+from hushtable.estimation.measurement import Measurement, Merges, NoiseScale, groups_of
+from hushtable.features.bucketizers import Bucketizer, Keys
+from hushtable.features.codec import Codec
+from hushtable.io.reading.faults import Fault
+from hushtable.privacy.blocks import count_faults
+from hushtable.privacy.bounding import view_blocks
+from hushtable.privacy.executors import Executor, Shard
+from hushtable.privacy.filter import PrivacyFilter
+from hushtable.privacy.marginal_counts import MarginalCounts
+from hushtable.privacy.value_counts import ValueCounts
+from hushtable.privacy.views import View
+
+Dependence = Literal["R", "F", "I"]
+Query = tuple[Marginal, Sequence[Booleans]]  # for each column, the codes that match
+
+# Argued in src/scores.rs.
+_DEPENDENCE_SENSITIVITY: dict[Dependence, int] = {"R": 2, "F": 2, "I": 30}
+_WEIGHT_LEVELS = 256
+_MAX_KEYS = 100_000
+_ONE_PERSON_LABELS = 1e-4
+
+
+class Curator:
+    """Holds one table's rows. After `encoded`, it answers questions about marginals."""
+
+    def __init__(
+        self,
+        privacy_filter: PrivacyFilter,
+        executor: Executor,
+        shards: list[Shard],
+        rows_per_person: int = 1,
+        counts: MarginalCounts | None = None,
+    ) -> None:
+        self._filter, self._executor, self._shards, self._encoded = (
+            privacy_filter,
+            executor,
+            shards,
+            counts,
+        )
+        self._dependences: dict[Dependence, dict[Marginal, int]] = {}
+        self.rows_per_person = rows_per_person
+
+    # What is public.
+
+    @property
+    def is_pure(self) -> bool:
+        return self._filter.is_pure
+
+    @property
+    def budget(self) -> float:
+        """The whole fit's: ε if `is_pure`, and otherwise ρ."""
+        return self._filter.budget
+
+    @property
+    def remaining(self) -> float:
+        """What is left of as much of the budget as has been charged."""
+        return self._filter.remaining
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(self._filter.steps)
+
+    def noise_scale(self, cost: float, tables: int = 1) -> NoiseScale:
+        """The noise that `cost` buys when shared by this many tables."""
+        return self._filter.noise_scale(cost, self.rows_per_person, tables)
+
+    def charge_in_full(self) -> None:
+        """End the first step, after which nothing refuses the input."""
+        self._filter.charge_in_full()
+
+    # Other curators on the same rows and the same budget.
+
+    def view(self, view: View) -> "Curator":
+        """Of linked tables: one table, capped, with columns from its ancestors."""
+        shards = self._executor.keep(partial(view_blocks, view), self._shards)
+        return Curator(self._filter, self._executor, shards, view.rows_per_person)
+
+    def encoded(self, codecs: Mapping[int, Codec]) -> "Curator":
+        """These columns as codes, numbered in the order given."""
+        return self._counting(MarginalCounts.encode(self._executor, self._shards, codecs))
+
+    def merged(self, merges: Sequence[Codes]) -> "Curator":
+        """With each column's codes mapped to fewer."""
+        return self._counting(self._counts.merged(merges))
+
+    def _counting(self, counts: MarginalCounts) -> "Curator":
+        return Curator(self._filter, self._executor, [], self.rows_per_person, counts)
+
+    @property
+    def _counts(self) -> MarginalCounts:
+        assert self._encoded is not None, "encode the rows first"
+        return self._encoded
+
+    @cached_property
+    def _value_counts(self) -> ValueCounts:
+        return ValueCounts(self._executor, self._shards)
+
+    # Questions about cells.
+
+    def _release(
+        self, tables: Sequence[Integers], cost: float, purpose: str
+    ) -> tuple[list[Floats], NoiseScale]:
+        return self._filter.release(tables, self.rows_per_person, cost, purpose)
+
+    def size(self, cost: float) -> Measurement:
+        (counts,), noise_scale = self._release(
+            [np.array([self._value_counts.rows])], cost, "row count"
+        )
+        return Measurement.of((), counts, noise_scale.sigma)
+
+    def faults(self, tables: int, cost: float) -> tuple[list[Floats], NoiseScale]:
+        """For each of the tables that were opened, how many people have each `Fault`.
+
+        One row stands for each person, so they add one to one count of each table.
+        """
+        counts = np.zeros((tables, len(Fault)), np.int64)
+        for own in self._executor.run(count_faults, self._shards):
+            counts += own
+        return self._filter.release(list(counts), 1, cost, "malformed and dropped rows")
+
+    def histograms(
+        self, bucketizers: Mapping[int, Bucketizer], cost: float, purpose: str
+    ) -> tuple[list[Floats], NoiseScale]:
+        """For each column, how many cells fall in each of its ballot's classes."""
+        assert all(isinstance(bucketizer, Bucketizer) for bucketizer in bucketizers.values())
+        return self._release(self._value_counts.histograms(bucketizers), cost, purpose)
+
+    def distinct(self, columns: list[int], rows: float, cost: float) -> tuple[list[float], float]:
+        """How many different cells each column has, and the noise on that. `rows` is noisy."""
+        one_in = int(rows // _MAX_KEYS) + 1
+        counts, noise_scale = self._release(
+            self._value_counts.distinct(columns, one_in), cost, "identifiers"
+        )
+        return [float(count[0]) * one_in for count in counts], noise_scale.sigma * one_in
+
+    def labels(
+        self, queries: Mapping[int, Keys], rows: float, cost: float, purpose: str
+    ) -> tuple[list[dict[Any, float]], NoiseScale]:
+        """Each column's frequent labels and numbers, with noisy counts. `rows` is noisy."""
+        assert self.rows_per_person == 1 and not self.is_pure
+        # Each look takes a third of the δ that is left, and no more than keeps the expected
+        # number of one-person labels below its limit over all looks.
+        looks = 1 + sum(step.mechanism == "threshold" for step in self._filter.steps)
+        delta = min(
+            self._filter.remaining_delta / 3, _ONE_PERSON_LABELS / 2**looks / (2 * rows + 1e3)
+        )
+        floor = max(1, int(rows // _MAX_KEYS))
+        found = self._value_counts.frequent(queries, floor)
+        released, noise_scale = self._filter.release_frequent(
+            [counts for _, counts in found], floor, cost, delta, purpose
+        )
+        labels = []
+        for ((text, numbers), _), (passed, counts) in zip(found, released, strict=True):
+            parts = text.filter(passed[: len(text)]), numbers.filter(passed[len(text) :])
+            keys = [key for part in parts for key in part.to_pylist()]
+            labels.append(dict(zip(keys, counts.tolist(), strict=True)))
+        return labels, noise_scale
+
+    # Questions about codes.
+
+    def prepare(self, marginals: Sequence[Marginal]) -> None:
+        """Count these now, in one pass, since they will be asked about. Releases nothing."""
+        self._counts.tables(marginals)
+
+    def measure(
+        self,
+        marginals: Sequence[Marginal],
+        cost: float,
+        purpose: str = "measuring marginals",
+        merges: Sequence[Merges] | None = None,
+    ) -> list[Measurement]:
+        """Noisy counts of each marginal's cells, after its `merges` if there are any."""
+        tables = self._counts.tables(marginals)
+        if merges is not None:
+            tables = list(map(_pooled, tables, merges))
+        noisy, noise_scale = self._release(tables, cost, purpose)
+        parts = zip_longest(marginals, noisy, merges or ())
+        return [
+            Measurement.of(columns, counts, noise_scale.sigma, merge)
+            for columns, counts, merge in parts
+        ]
+
+    def select(
+        self,
+        marginals: Sequence[Marginal],
+        estimates: Estimates,
+        cost: float,
+        *,
+        weights: Floats | None = None,
+        slack: float = 0.0,
+        penalties: Floats | None = None,
+        picks: int = 1,
+    ) -> list[int]:
+        """Which marginals the public `estimates`, laid end to end, fit worst.
+
+        The score is `weight × (Σ max(0, |count - estimate| - slack) - penalty)`.
+        """
+        scores = _core.misfits(self._counts.tables(marginals), estimates, round(slack))
+        if penalties is not None:
+            scores -= np.round(penalties.clip(0, 1e15)).astype(np.int64)
+        levels = 1 if weights is None else _WEIGHT_LEVELS
+        if weights is not None:
+            scores *= np.ceil(weights / weights.max() * levels).astype(np.int64).clip(0, levels)
+        left, chosen = np.arange(len(scores)), []
+        for later in reversed(range(picks)):
+            place = self._choose(scores[left], levels, cost / picks, "choosing marginals")
+            chosen.append(int(left[place]))
+            if later:
+                # Marginals that share a pair with this one are mostly wrong for the same reason.
+                columns = set(marginals[chosen[-1]])
+                apart = [
+                    len(columns.intersection(marginals[i])) < min(2, len(columns))
+                    for i in left.tolist()
+                ]
+                left = left[apart] if any(apart) else left
+        return chosen
+
+    def select_family(self, families: Sequence[Marginal], score: Dependence, cost: float) -> int:
+        """The family whose last column depends most on the others."""
+        known = self._dependences.setdefault(score, {})
+        new = [family for family in families if family not in known]
+        sizes = [self._counts.sizes[family[-1]] for family in new]
+        known.update(
+            zip(
+                new, _core.dependences(score, self._counts.tables(new), sizes).tolist(), strict=True
+            )
+        )
+        scores = np.array([known[family] for family in families], np.int64)
+        return self._choose(scores, _DEPENDENCE_SENSITIVITY[score], cost, "choosing parents")
+
+    def select_query(self, queries: Sequence[Query], estimates: Floats, cost: float) -> int:
+        """The counting query whose public estimate is furthest off."""
+        tables = self._counts.tables([columns for columns, _ in queries])
+        answers = np.array(list(map(answer, tables, (masks for _, masks in queries))), np.int64)
+        scores = np.abs(answers - np.round(estimates).astype(np.int64))
+        return self._choose(scores, 1, cost, "choosing queries")
+
+    def _choose(self, scores: Integers, row_sensitivity: int, cost: float, purpose: str) -> int:
+        return self._filter.choose(scores, row_sensitivity * self.rows_per_person, cost, purpose)
+
+
+def answer(table: Any, masks: Sequence[Booleans]) -> Any:
+    """The sum of a flat table over the cells that every mask allows."""
+    for mask in masks:
+        table = table.reshape(len(mask), -1)[mask].sum(axis=0)
+    return table[0]
+
+
+def _pooled(counts: Integers, merges: Merges) -> Integers:
+    groups = groups_of(merges)
+    pooled = np.zeros(int(groups.max()) + 1, np.int64)
+    np.add.at(pooled, groups, counts)
+    return pooled

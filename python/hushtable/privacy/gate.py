@@ -1,0 +1,76 @@
+"""The way to a curator: the accountant is charged here, and only then are rows read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hushtable.accounting import Accountant, Cost, discrete_gaussian_threshold
+from hushtable.base.progress import announce
+from hushtable.io.reading import Table, Verdict
+from hushtable.privacy.blocks import read_records
+from hushtable.privacy.bounding import gather
+from hushtable.privacy.curator import Curator
+from hushtable.privacy.executors import DaskExecutor, Executor, LocalExecutor
+from hushtable.privacy.filter import PrivacyFilter
+from hushtable.privacy.views import Branch
+
+# Of the budget, for the first line that may be a title. Each later one gets a third as much.
+_TITLE_SHARE = 0.015
+_MOST_TITLE_LOOKS = 4
+_SUSPECT_Z = 4.5
+_HEADER_Z = 2.5
+
+
+class Gate:
+    def __init__(
+        self,
+        cost: Cost,
+        label: str,
+        accountant: Accountant | None,
+        client: Any,
+        insecure_seed: int | None,
+    ) -> None:
+        self._filter = PrivacyFilter(cost, insecure_seed, accountant, label)
+        self._executor: Executor = LocalExecutor() if client is None else DaskExecutor(client)
+
+    def judge(self, lead: Callable[[], int]) -> Verdict:
+        """Whether a line is a title, from a count that one person moves by at most one.
+
+        Skipping a true header would publish a record, so δ pays for the chance of that.
+        """
+        privacy_filter, looks = self._filter, len(self._filter.steps)
+        if looks == _MOST_TITLE_LOOKS:
+            return Verdict.UNSURE
+        privacy_filter.charge_first_step()
+        cost, delta = (
+            privacy_filter.budget * _TITLE_SHARE / 3**looks,
+            privacy_filter.remaining_delta / 3,
+        )
+        ((noisy,),), noise_scale = privacy_filter.release(
+            [np.array([lead()])], 1, cost, "titles", delta
+        )
+        if delta and noisy >= discrete_gaussian_threshold(noise_scale.sigma, delta):
+            return Verdict.TITLE
+        if noisy > noise_scale.threshold(_SUSPECT_Z):
+            return Verdict.SUSPECT
+        return Verdict.HEADER if -noisy > noise_scale.threshold(_HEADER_Z) else Verdict.UNSURE
+
+    @contextmanager
+    def open(self, source: Table | Sequence[Branch], may_refuse: bool) -> Iterator[Curator]:
+        """If the rows `may_refuse` the fit, only the first step is charged. Of branches, ask the
+        curator for a view."""
+        privacy_filter, executor = self._filter, self._executor
+        if may_refuse:
+            privacy_filter.charge_first_step()
+        else:
+            privacy_filter.charge_in_full()
+        with closing(executor):
+            announce("Reading")
+            if isinstance(source, Table):
+                shards = executor.keep(partial(read_records, source.names), source.partitions)
+            else:
+                shards = gather(executor, source)
+            yield Curator(privacy_filter, executor, shards)

@@ -1,0 +1,127 @@
+"""Exact answers about single columns, from each block's counts of its distinct cells."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hushtable.base.arrays import Integers
+from hushtable.features.bucketizers import Bucketizer, Keys
+from hushtable.features.cells import hashes, positions
+from hushtable.privacy.blocks import Block, CellCounts, count_rows
+from hushtable.privacy.executors import Executor, Shard
+
+# For each column: its text keys and its number keys.
+KeyLists = dict[int, list[pa.Array]]
+
+
+class ValueCounts:
+    def __init__(self, executor: Executor, blocks: list[Shard]) -> None:
+        self._executor = executor
+        self._shards = executor.keep(_tally, blocks)
+        self.rows = sum(executor.run(count_rows, self._shards))
+
+    def _total(self, job: Any, sizes: Iterable[int]) -> list[Integers]:
+        totals = [np.zeros(size, np.int64) for size in sizes]
+        for results in self._executor.run(partial(_each, job), self._shards):
+            for tables in results:
+                for total, table in zip(totals, tables, strict=True):
+                    total += table
+        return totals
+
+    def histograms(self, bucketizers: Mapping[int, Bucketizer]) -> list[Integers]:
+        sizes = (bucketizer.classes for bucketizer in bucketizers.values())
+        return self._total(partial(_histograms, bucketizers), sizes)
+
+    def distinct(self, columns: list[int], one_in: int) -> list[Integers]:
+        """How many different cells have a hash that `one_in` divides. A row adds at most one."""
+        seen = [np.zeros(0, np.uint64) for _ in columns]
+        for results in self._executor.run(
+            partial(_each, partial(_hashes, columns, one_in)), self._shards
+        ):
+            for found in results:
+                seen = list(map(np.union1d, seen, found))
+        return [np.array([len(values)]) for values in seen]
+
+    def frequent(self, queries: Mapping[int, Keys], floor: int) -> list[tuple[list[Any], Integers]]:
+        """Each column's keys that have at least `floor` rows, sorted by value, with their counts.
+
+        Such a key has at least its overall share of some block, so a first pass that looks only
+        for those finds them all in bounded memory.
+        """
+        keys: KeyLists = {
+            c: [pa.array([], pa.large_string()), pa.array([], pa.float64())] for c in queries
+        }
+        job = partial(_candidates, queries, (floor - 0.5) / max(self.rows, 1))
+        for results in self._executor.run(partial(_each, job), self._shards):
+            for found in results:
+                for column, lists in keys.items():
+                    pairs = zip(lists, found[column], strict=True)
+                    keys[column] = [pc.unique(pa.concat_arrays(pair)) for pair in pairs]
+        keys = {column: [part.sort() for part in lists] for column, lists in keys.items()}
+        sizes = (sum(map(len, lists)) for lists in keys.values())
+        totals = self._total(partial(_key_counts, queries, keys), sizes)
+        found_keys = []
+        for (text, numbers), counts in zip(keys.values(), totals, strict=True):
+            is_kept = counts >= floor
+            kept = text.filter(is_kept[: len(text)]), numbers.filter(is_kept[len(text) :])
+            found_keys.append((list(kept), counts[is_kept]))
+        return found_keys
+
+
+def _tally(blocks: Iterable[Block]) -> Iterator[Block]:
+    return (Block(block.rows, [column.tally() for column in block.columns]) for block in blocks)
+
+
+def _each(job: Any, blocks: Iterable[Block]) -> list[Any]:
+    return list(map(job, blocks))
+
+
+def _sum_by(classes: Integers, tally: CellCounts, size: int) -> Integers:
+    """A block has far fewer than 2^53 rows, so these float sums are exact. Class -1 is dropped."""
+    return np.bincount(classes + 1, tally.counts, size + 1)[1:].astype(np.int64)
+
+
+def _histograms(bucketizers: Mapping[int, Bucketizer], block: Block) -> list[Integers]:
+    return [
+        _sum_by(
+            bucketizer.classify(block.columns[column].cells),
+            block.columns[column],
+            bucketizer.classes,
+        )
+        for column, bucketizer in bucketizers.items()
+    ]
+
+
+def _hashes(columns: list[int], one_in: int, block: Block) -> list[Any]:
+    used = (hashes(block.columns[c].cells.text)[block.columns[c].counts > 0] for c in columns)
+    return [values[values % np.uint64(one_in) == 0] for values in used]
+
+
+def _candidates(queries: Mapping[int, Keys], share: float, block: Block) -> KeyLists:
+    def common(keys: pa.Array, tally: CellCounts) -> pa.Array:
+        encoded = pc.dictionary_encode(keys)
+        classes = np.asarray(encoded.indices.fill_null(-1)).astype(np.int64)
+        counts = _sum_by(classes, tally, len(encoded.dictionary))
+        return encoded.dictionary.filter(counts > share * block.rows)
+
+    return {
+        column: [
+            common(keys, block.columns[column]) for keys in query.keys(block.columns[column].cells)
+        ]
+        for column, query in queries.items()
+    }
+
+
+def _key_counts(queries: Mapping[int, Keys], keys: KeyLists, block: Block) -> list[Integers]:
+    def count(column: int) -> Integers:
+        tally = block.columns[column]
+        pairs = zip(queries[column].keys(tally.cells), keys[column], strict=True)
+        return np.concatenate(
+            [_sum_by(positions(own, among), tally, len(among)) for own, among in pairs]
+        )
+
+    return list(map(count, queries))

@@ -1,0 +1,1 @@
+"""What a fit releases, how rows are drawn from it, and its file."""

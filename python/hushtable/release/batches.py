@@ -1,0 +1,69 @@
+"""One table's rows, as batches that any thread or worker can draw alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from hushtable.base.threads import in_threads
+from hushtable.errors import OptionError
+from hushtable.features.codec import Drawn
+from hushtable.features.selection import Selection
+from hushtable.release.release import BATCH_CELLS, Release, Sample, joined
+
+_MOST_BATCH_ROWS = 1 << 20
+_MOST_TRIES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Batches:
+    release: Release
+    rows: int
+    seed: int
+    conditions: Sequence[Mapping[int, Selection]] = ()  # by part
+    fixed: Mapping[int, Drawn] = field(default_factory=dict)
+
+    @property
+    def _size(self) -> int:
+        return min(_MOST_BATCH_ROWS, BATCH_CELLS * 4 // len(self.release.layouts[0].slots))
+
+    def __len__(self) -> int:
+        return max(1, -(-self.rows // self._size))
+
+    def draw(self, index: int) -> list[Sample]:
+        start, rng = index * self._size, np.random.default_rng([self.seed, index])
+        rows, is_balanced = min(self._size, self.rows - start), len(self) == 1
+        release = self.release
+        if self.fixed:
+            fixed = {
+                column: values.take(slice(start, start + rows))
+                for column, values in self.fixed.items()
+            }
+            return [Sample(rows, release.parts[0].draw(rows, rng, fixed, {}, is_balanced))]
+        if len(release.parts) == 1:
+            return release.draw(rows, rng, self.conditions, is_balanced)
+        # People are drawn until their rows are enough, and the last is cut short.
+        draws: list[list[Sample]] = []
+        for _ in range(_MOST_TRIES):
+            left = rows - sum(draw[1].rows for draw in draws)
+            if draws and not left:
+                return joined(draws, [None, 0])
+            people = int(left / max(release.rows_per_person(1), 1)) + 1
+            draws.append(release.draw(people, rng, self.conditions, is_balanced, left))
+            people_with_rows = int(draws[-1][1].parent_rows.max(initial=-1)) + 1
+            root = draws[-1][0]
+            draws[-1][0] = Sample(
+                people_with_rows, [c.take(slice(people_with_rows)) for c in root.columns]
+            )
+        raise OptionError("this model's people have no rows")
+
+    def everything(self) -> list[Sample]:
+        draws = [self.draw(0)] if len(self) == 1 else list(in_threads(self.draw, range(len(self))))
+        return joined(draws, [part.parent for part in self.release.parts])
+
+    def __call__(self, index: int) -> pa.Table:
+        layout = self.release.layouts[0]
+        # A batch has no more people than rows, so its keys cannot reach the next one's.
+        starts = [index * self._size] * len(self.release.parts)
+        return layout.table(self.release.arrays(layout, self.draw(index), starts))

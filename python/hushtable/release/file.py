@@ -1,0 +1,245 @@
+"""The model file: safetensors, with a JSON manifest as one of its tensors. No code is ever run."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from hushtable import _core
+from hushtable.accounting.receipt import Receipt
+from hushtable.errors import Error, ModelFileError
+from hushtable.estimation.blend import Blend
+from hushtable.estimation.measurement import Measurement
+from hushtable.features.feature import Feature
+from hushtable.io.storage import Storage
+from hushtable.io.writing import atomic_path
+from hushtable.release.checks import check_release, ensure
+from hushtable.release.release import Layout, Release
+from hushtable.release.table_model import TableModel
+from hushtable.schema import Rule
+
+# Each format has only added keys with defaults, so one reader opens them all.
+FORMAT = 2
+MAX_FILE_BYTES = 4 << 30
+
+
+class _Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class _Network(_Record, frozen=True):
+    weight: float
+    sizes: list[int]
+    families: list[list[int]]
+
+
+class _Measurement(_Record, frozen=True):
+    columns: tuple[int, ...]
+    is_merged: bool
+
+
+class _Part(_Record, frozen=True):
+    fields: tuple[Feature, ...]
+    rows: float
+    rules: tuple[Rule, ...]
+    parent: int | None
+    count: int
+    inherited: tuple[int, ...]
+    families: tuple[tuple[int, ...], ...]
+    networks: list[_Network]
+    measurements: list[_Measurement]
+
+
+class _Lookup(_Record, frozen=True):
+    storages: tuple[Storage, ...]
+    columns: dict[str, list[str | None]]
+
+
+class _Manifest(_Record, frozen=True):
+    receipt: Receipt
+    notes: tuple[str, ...]
+    parts: list[_Part]
+    layouts: tuple[Layout, ...]
+    lookups: dict[str, _Lookup]
+
+
+def write_release(release: Release, path: Path) -> None:
+    floats: list[Any] = [np.zeros(0)]
+    merges: list[Any] = [np.zeros(0, np.uint16)]
+    parts = []
+    for part in release.parts:
+        networks = []
+        for weight, network in zip(part.blend.weights, part.blend.networks, strict=True):
+            tables = network.tables()
+            floats += [table for _, table in tables]
+            networks.append(_Network(weight, network.sizes, [family for family, _ in tables]))
+        for measurement in part.measurements:
+            floats += [measurement.counts, measurement.precision]
+            merges += measurement.merges or ()
+        measured = [_Measurement(m.columns, m.merges is not None) for m in part.measurements]
+        links = part.parent, part.count, part.inherited
+        parts.append(
+            _Part(
+                part.fields, part.rows, part.rules, *links, part.blend.families, networks, measured
+            )
+        )
+    lookups = {
+        name: _Lookup(
+            storages, {c: table[c].cast(pa.string()).to_pylist() for c in table.column_names}
+        )
+        for name, (storages, table) in release.lookups.items()
+    }
+    manifest = msgspec.json.encode(
+        _Manifest(release.receipt, release.notes, parts, release.layouts, lookups)
+    )
+    write_tensors(
+        {
+            "manifest": np.frombuffer(manifest, np.uint8),
+            "floats": np.concatenate(floats),
+            "merges": np.concatenate(merges),
+        },
+        path,
+    )
+
+
+def write_tensors(tensors: dict[str, Any], path: Path) -> None:
+    metadata = {"hushtable": str(FORMAT), "sha256": _digest(tensors)}
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(safetensors.numpy.save(tensors, metadata))
+
+
+def _digest(tensors: Mapping[str, Any]) -> str:
+    digest = hashlib.sha256()
+    for name in ("manifest", "floats", "merges"):
+        digest.update(tensors[name].tobytes())
+    return digest.hexdigest()
+
+
+def read_tensors(path: Path) -> dict[str, Any]:
+    try:
+        ensure(path.stat().st_size <= MAX_FILE_BYTES, "it is larger than 4 GB")
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            version = metadata.get("hushtable", "")
+            ensure(version.isdecimal() and len(version) < 9, "it has no format number")
+            if int(version) > FORMAT:
+                raise ModelFileError(
+                    f"{path} has format {version}, from a newer hushtable: upgrade to open it"
+                )
+            types = {"manifest": "U8", "floats": "F64", "merges": "U16"}
+            ensure(
+                all(file.get_slice(name).get_dtype() == kind for name, kind in types.items()),
+                "a tensor has the wrong type",
+            )
+            tensors = {name: file.get_tensor(name).ravel() for name in types}
+    except OSError as error:
+        raise ModelFileError(f"{path} cannot be read: {error.strerror or error}") from None
+    except (SafetensorError, ValueError) as error:
+        raise ModelFileError(f"{path} is damaged or is not a hushtable model: {error}") from None
+    if metadata.get("sha256") != _digest(tensors):
+        raise ModelFileError(f"{path} is damaged: its checksum is wrong; copy it again")
+    return tensors
+
+
+class _Tape:
+    """Hands out consecutive pieces of a tensor."""
+
+    def __init__(self, values: Any) -> None:
+        self.left = values
+
+    def take(self, length: int) -> Any:
+        ensure(0 < length <= len(self.left), "a table is cut short")
+        taken, self.left = self.left[:length], self.left[length:]
+        return taken
+
+
+def read_release(path: Path) -> Release:
+    tensors = read_tensors(path)
+    try:
+        manifest = msgspec.json.decode(tensors["manifest"].tobytes(), type=_Manifest)
+        ensure(np.isfinite(tensors["floats"]).all(), "a number is not finite")
+        floats, merges = _Tape(tensors["floats"]), _Tape(tensors["merges"])
+        parts = tuple(_read_part(part, floats, merges) for part in manifest.parts)
+        ensure(not len(floats.left) and not len(merges.left), "there are numbers left over")
+        lookups = {
+            name: (lookup.storages, _read_lookup(lookup))
+            for name, lookup in manifest.lookups.items()
+        }
+        release = Release(parts, manifest.layouts, manifest.receipt, manifest.notes, lookups)
+        check_release(release)
+    except (
+        Error,
+        ValueError,
+        IndexError,
+        OverflowError,
+        RecursionError,
+        msgspec.MsgspecError,
+        pa.ArrowException,
+    ) as error:
+        raise ModelFileError(f"{path} is not a valid model: {error}") from None
+    return release
+
+
+def _read_part(part: _Part, floats: _Tape, merges: _Tape) -> TableModel:
+    sizes = [field.codec.size for field in part.fields]
+    networks = []
+    for network in part.networks:
+        tables = [
+            (f, floats.take(math.prod(network.sizes[c] for c in f[:64]))) for f in network.families
+        ]
+        networks.append(_core.Network(network.sizes, tables))
+    measurements = []
+    for measured in part.measurements:
+        ensure(
+            0 < len(set(measured.columns)) == len(measured.columns) and min(measured.columns) >= 0,
+            "a measurement has no columns",
+        )
+        shape = [sizes[column] for column in measured.columns]
+        own = tuple(map(merges.take, shape)) if measured.is_merged else None
+        cells = math.prod(shape if own is None else (int(merge.max()) + 1 for merge in own))
+        measurements.append(
+            Measurement(measured.columns, floats.take(cells), floats.take(cells), own)
+        )
+    blend = Blend(
+        tuple(network.weight for network in part.networks),
+        tuple(networks),
+        len(sizes),
+        part.families,
+    )
+    return TableModel(
+        part.fields,
+        blend,
+        part.rows,
+        tuple(measurements),
+        part.rules,
+        part.parent,
+        part.count,
+        part.inherited,
+    )
+
+
+def _read_lookup(lookup: _Lookup) -> pa.Table:
+    def column(cells: list[str | None], storage: Storage) -> pa.Array:
+        text = pa.array(cells, pa.string())
+        try:
+            return text.cast(plain_type(storage))
+        except pa.ArrowInvalid:
+            if storage.form != "decimal":
+                raise
+            return text.cast(pa.float64())  # format 1 rounded decimals, perhaps past their limit
+
+    pairs = zip(lookup.columns.values(), lookup.storages, strict=True)
+    return pa.table([column(*pair) for pair in pairs], list(lookup.columns))
+
+
+def plain_type(storage: Storage) -> pa.DataType:
+    """The type in which a public table's column is kept."""
+    is_float = storage.kind == "real" and storage.form != "decimal"
+    return pa.float64() if is_float else storage.arrow_type

@@ -1,0 +1,99 @@
+"""Where candidate rows come from: the model, or the model given that some rules can hold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec.structs import replace
+
+from hushtable.base.arrays import Floats
+from hushtable.columns.types import Numeric
+from hushtable.estimation.blend import Blend, Split
+from hushtable.features.codec import Codec, Drawn
+from hushtable.features.feature import Feature
+from hushtable.features.recoding import owners, recoded
+from hushtable.features.selection import Selection
+from hushtable.release.constraints import Constraint
+from hushtable.release.fixing import Fixing
+
+# Splitting one column can call for splitting those that are ordered with it.
+_CUT_PASSES = 2
+_MOST_BINS = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    blend: Blend
+    fields: Sequence[Feature]
+    finer: Sequence[Codec]  # the blend's, whose bins may be parts of the fields'
+    fixings: Sequence[Fixing]
+    ruled: frozenset[int] = frozenset()  # the columns of the constraints that are built in
+    flags: Mapping[int, Floats] = field(default_factory=dict)
+
+    @property
+    def codecs(self) -> list[Codec]:
+        return [own.codec for own in self.fields]
+
+    def guided(self, constraints: Sequence[Constraint], is_loose: bool) -> "Proposal":
+        """Draws only codes that can meet the constraints, in the model's proportions. `is_loose`
+        gives up the links from other columns to theirs, which makes that a smaller problem."""
+        ruled = frozenset(column for own in constraints for column in own.columns)
+        finer, splits = _refined(self.fields, constraints), {}
+        for column, (new, old) in enumerate(zip(finer, self.codecs, strict=True)):
+            if new.bins and new.size > old.size:
+                shares = np.ones(new.size)
+                shares[: new.bin_count] = np.add.reduceat(new.bins.weights, new.bins.firsts)
+                splits[column] = Split(owners(new, old), shares)
+        blend = (self.blend.detached(ruled) if is_loose else self.blend).smoothed().split(splits)
+        flags = {}
+        for constraint in constraints:
+            blend = constraint.flagged(blend, finer)
+            flags[blend.width - 1] = np.array([0.0, 1.0])
+        return Proposal(blend, self.fields, finer, self.fixings, ruled, flags)
+
+    def draw(
+        self,
+        rows: int,
+        rng: np.random.Generator,
+        fixed: Mapping[int, Drawn],
+        conditions: Mapping[int, Selection],
+        is_balanced: bool = False,
+    ) -> list[Drawn]:
+        """Rows that have the `fixed` values and meet the conditions, but may break rules."""
+        codecs, finer = self.codecs, self.finer
+        given = {c: recoded(values, codecs[c], finer[c]).codes for c, values in fixed.items()}
+        chances = {c: selection.on(finer[c]).chances for c, selection in conditions.items()}
+        # A column of which something is asked cannot be overwritten, so its `by` must suit it.
+        asked = {*fixed, *conditions, *self.ruled}
+        for fixing in reversed(self.fixings):
+            if fixing.column in asked and (by := fixing.by) not in fixed:
+                asked.add(by)
+                chances[by] = chances.get(by, 1) * fixing.weights[owners(finer[by], codecs[by])]
+        sampled = self.blend.sample(rows, rng, given, {**chances, **self.flags}, is_balanced)
+        drawn = []
+        for column, codes in enumerate(sampled[: len(codecs)]):
+            spans = conditions[column].spans if column in conditions else None
+            if column in fixed:
+                drawn.append(fixed[column].take(np.arange(rows)))
+            else:
+                own = finer[column].drawn(codes, int(rng.integers(2**62)), spans)
+                drawn.append(recoded(own, finer[column], codecs[column]))
+        for fixing in self.fixings:
+            if fixing.column not in fixed:
+                fixing.impose(drawn, fixing.column in asked)
+        return drawn
+
+
+def _refined(fields: Sequence[Feature], constraints: Sequence[Constraint]) -> list[Codec]:
+    """The codecs, with bins split where a constraint would leave only a part of one legal.
+    They reach the declared bounds, since the only legal values may be ones that no row had."""
+    cuts, finer = [np.zeros(0) for _ in fields], [own.codec for own in fields]
+    for constraint in [*constraints, *reversed(constraints)] * _CUT_PASSES:
+        for column in constraint.columns:
+            codec, declared = fields[column].codec, fields[column].column
+            if codec.bins and isinstance(declared, Numeric):
+                bins = codec.bins.widened(declared.low, declared.high)
+                more = np.union1d(cuts[column], constraint.cuts(column, finer))
+                if len(bins) < len(cut := bins.cut(more)) <= len(bins) + _MOST_BINS:
+                    cuts[column], finer[column] = more, replace(codec, bins=cut)
+    return finer
