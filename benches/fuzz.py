@@ -109,7 +109,7 @@ def use(model: Any, folder: Path, rng: random.Random) -> None:
             lambda: ht.combine([model, model]).sample(5, seed=1),
         ]
         # With rules or people, a marginal takes a large sample.
-        if not (model.schema.rules or len(model.release.parts) > 1) or rng.random() < 0.03:
+        if not (model.schema.rules or len(model.release.tables) > 1) or rng.random() < 0.03:
             calls.append(lambda: str(model.marginal(names)))
     for call in calls:
         with suppress(ht.Error):

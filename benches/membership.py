@@ -33,9 +33,11 @@ OUTLIER = pd.DataFrame({"a": ["no"], "b": ["yes"]})
 def evidence(model: ht.Model) -> list[float]:
     """The log-likelihood ratio of the released counts, were their noise Gaussian, and what the
     fitted model believes about the outlier's cell and about the number of rows."""
-    ratio, (part,) = 0.0, model.release.parts
+    ratio, (part,) = 0.0, model.release.tables
     codes = [
-        np.array([field.codec.encode(Cells(pa.array(table[field.name]))) for field in part.fields])
+        np.array(
+            [field.codec.encode(Cells(pa.array(table[field.name]))) for field in part.features]
+        )
         for table in (OTHERS, OUTLIER)
     ]
     for measurement in part.measurements:

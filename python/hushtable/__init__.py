@@ -23,9 +23,8 @@ if TYPE_CHECKING:
     from hushtable.accounting.receipt import Receipt
     from hushtable.evaluation.budgets import sweep
     from hushtable.evaluation.compare import evaluate
-    from hushtable.fitting.linked import fit_tables
+    from hushtable.fitting.entry import fit, fit_tables, synthesize
     from hushtable.fitting.links import Link
-    from hushtable.fitting.single import fit, synthesize
     from hushtable.methods import AIM, MST, MWEM, Auto, Independent, PrivBayes
     from hushtable.model.combining import combine
     from hushtable.model.database import Database
@@ -51,9 +50,8 @@ else:
         "accounting": "Accountant",
         "evaluation.budgets": "sweep",
         "evaluation.compare": "evaluate",
-        "fitting.linked": "fit_tables",
         "fitting.links": "Link",
-        "fitting.single": "fit synthesize",
+        "fitting.entry": "fit fit_tables synthesize",
         "methods": "AIM MST MWEM Auto Independent PrivBayes",
         "model.database": "Database",
         "model.loading": "load",

@@ -63,7 +63,7 @@ def test_bars_show_the_model_and_the_weighted_measurements(model):
     repeats = [m for m in model.measurements if m.index.names == ["housing"]]
     precision = sum(m["sigma"] ** -2 for m in repeats)
     counts = sum(m["count"] * m["sigma"] ** -2 for m in repeats) / precision
-    shares, rows = model.marginal("housing") / model.rows, model.release.parts[0].rows
+    shares, rows = model.marginal("housing") / model.rows, model.release.tables[0].rows
     bars = shareable._section(model.release, 0).columns[2].chart.bars
     assert len(repeats) > 1
     assert len(bars) == 3
@@ -85,11 +85,11 @@ def test_noisy_columns_are_flagged_and_clear_ones_are_not(page):
 
 
 def test_a_model_that_departs_from_its_counts_is_flagged(model, page):
-    part = model.release.parts[0]
+    part = model.release.tables[0]
     moved = [
         replace(m, counts=m.counts[::-1]) if m.columns == (2,) else m for m in part.measurements
     ]
-    release = replace(model.release, parts=(replace(part, measurements=tuple(moved)),))
+    release = replace(model.release, tables=(replace(part, measurements=tuple(moved)),))
     assert "housing: the model is" in page(ht.Model(release).report).text
     assert "more than noise explains" not in page(model.report).text
 

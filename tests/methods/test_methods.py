@@ -116,7 +116,7 @@ def test_only_the_workload_is_measured(method):
 
 def test_aim_keeps_its_model_within_the_limit_and_anneals():
     model = fit(*chain(20_000, 8, 6), ht.AIM(max_cells=600), 10)
-    assert model.release.parts[0].blend.networks[0].cells <= 2 * 600
+    assert model.release.tables[0].blend.networks[0].cells <= 2 * 600
     noises = [step.noise for step in model.receipt.steps if step.purpose == "measuring marginals"]
     assert any(later == pytest.approx(noises[0] / 2) for later in noises)
 
@@ -209,7 +209,7 @@ def test_a_column_that_fixes_another_does_so_in_a_mixture(monkeypatch, epsilon):
         ht.Auto([("c0", "twin"), *pairwise(schema)]),
         epsilon,
     )
-    assert len(model.release.parts[0].blend.networks[-1].sizes) > 6
+    assert len(model.release.tables[0].blend.networks[-1].sizes) > 6
     assert error(table, model, [("c0", "twin")]) < 0.015
 
 

@@ -20,7 +20,7 @@ def long_table(rows):
 
 
 def cells(model):
-    return sum(n.cells for part in model.release.parts for n in part.blend.networks)
+    return sum(n.cells for part in model.release.tables for n in part.blend.networks)
 
 
 @pytest.mark.parametrize("seed", [8, 481])

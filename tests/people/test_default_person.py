@@ -10,7 +10,7 @@ import pytest
 
 import hushtable as ht
 from hushtable.features.cells import Cells, keys_of
-from hushtable.fitting.person import named_as_person
+from hushtable.fitting.person_key import named_as_person
 
 fit = partial(ht.fit, epsilon=2, method="mst", insecure_seed=1)
 PEOPLE = 4_000

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import hushtable as ht
+from hushtable.features.quantities import Cell
 from hushtable.methods import METHODS
 from privacy.audit import check_neighbour, check_spend, record, saved
 from privacy.neighbours import PLACES, STRANGERS, fit_of, linked, named_key, person, rows, wide
@@ -90,4 +91,4 @@ def test_labels_under_a_floor_are_left_out_safely(monkeypatch):
     other = check_neighbour(run, fit(1))
     first, second = (next(call for call in r.calls if call.keys) for r in (run, other))
     assert first.floor == 2
-    assert set(second.keys) - set(first.keys) == {(0, "mauve")}
+    assert set(second.keys) - set(first.keys) == {(Cell("colour"), "mauve")}

@@ -44,7 +44,7 @@ def test_a_label_held_by_one_person_is_nowhere(dtype):
 @pytest.mark.parametrize("delta", [1e-9, 0])
 def test_an_outlier_sets_no_bound(delta):
     model = fit(pd.DataFrame({"x": [7777, *range(10)] + [*range(10)] * 199}), delta=delta)
-    assert max(model.release.parts[0].codecs[0].bins.edges) < 200
+    assert max(model.release.tables[0].codecs[0].bins.edges) < 200
     assert model.schema["x"].high < 200
     assert model.sample(20_000, seed=0).x.max() < 200
 

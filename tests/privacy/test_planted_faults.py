@@ -64,7 +64,7 @@ def test_a_true_row_count(monkeypatch):
 
 def test_a_message_about_a_cell(monkeypatch):
     def size(self, cost, real=Curator.size):
-        if "mauve" in self._shards[0][0].columns[0].cells.text.to_pylist():
+        if "mauve" in self._people[0][0].tables[0].block.columns["colour"].cells.text.to_pylist():
             ht.base.progress.announce("Found a rare label")
         return real(self, cost)
 
@@ -92,7 +92,7 @@ def test_a_threshold_for_one_column_used_for_many(monkeypatch):
 
 @pytest.mark.parametrize("unit", [person, linked])
 def test_rows_ranked_by_their_position(monkeypatch, unit):
-    def by_position(block):
+    def by_position(block, _):
         return np.arange(block.rows, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
 
     monkeypatch.setattr(bounding, "_row_hashes", by_position)

@@ -17,8 +17,9 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from hushtable import _core
 from hushtable.accounting import Cost
 from hushtable.features.codec import Codec
+from hushtable.features.quantities import Cell
 from hushtable.io.reading import open_exactly
-from hushtable.privacy import Gate
+from hushtable.privacy import Gate, PrivateTable
 from hushtable.privacy.curator import _DEPENDENCE_SENSITIVITY
 from hushtable.privacy.noise import Noise
 
@@ -106,8 +107,10 @@ def test_a_row_moves_a_misfit_by_one_whatever_the_estimates(table, data, slack):
 @contextmanager
 def curator_of(rows):
     table = open_exactly(pd.DataFrame(rows, columns=["a", "b"], dtype=int))
-    with Gate(Cost.pure(1), "", None, None, 0).open(table, may_refuse=False) as curator:
-        yield curator.encoded(dict.fromkeys([0, 1], Codec(labels=(0, 1, 2))))
+    with Gate(Cost.pure(1), "", None, None, 0).open(
+        [PrivateTable(table)], may_refuse=False
+    ) as curator:
+        yield curator.encoded(dict.fromkeys(map(Cell, "ab"), Codec(labels=(0, 1, 2))))
 
 
 def assert_within_sensitivity(rows, ask):

@@ -8,7 +8,9 @@ import pytest
 
 from hushtable.errors import Error
 from hushtable.io.reading import open_exactly
-from hushtable.io.storage import Storage, restore, to_frame
+from hushtable.io.restoring import restore
+from hushtable.io.storage import Storage
+from hushtable.io.to_pandas import to_frame
 
 DAY = datetime.date(1961, 12, 31)
 MOMENT = pd.Timestamp("2020-06-01 12:30")

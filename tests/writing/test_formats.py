@@ -10,7 +10,8 @@ import pytest
 
 from hushtable.errors import LimitError
 from hushtable.io.reading import open_exactly
-from hushtable.io.storage import Storage, restore
+from hushtable.io.restoring import restore
+from hushtable.io.storage import Storage
 from hushtable.io.writing import write_table
 from hushtable.io.writing.pipeline import in_order
 

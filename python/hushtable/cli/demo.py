@@ -12,7 +12,7 @@ def demo(epsilon: float) -> None:
     import pandas as pd
 
     from hushtable.demo import figures, residents
-    from hushtable.fitting.single import fit
+    from hushtable.fitting.entry import fit
 
     real = residents()
     with showing_progress():

@@ -132,9 +132,9 @@ def inspect(model: str, toml: bool) -> None:
     for name, schema in schemas.items():
         show(f"\nSchema{f' of {printable(name)}' * bool(name)}\n{schema}")
     show("\nMeasured, beside each column alone")
-    for part in release.parts:
-        for columns in dict.fromkeys(m.columns for m in part.measurements if len(m.columns) > 1):
-            show(" × ".join(printable(part.names[column]) for column in columns))
+    for table in release.tables:
+        for columns in dict.fromkeys(m.columns for m in table.measurements if len(m.columns) > 1):
+            show(" × ".join(printable(table.names[column]) for column in columns))
     for note in release.notes:
         show(f"\nNote: {printable(note)}")
 
@@ -168,7 +168,7 @@ def _fit(
     """Check every output first, since a fit that cannot be written has still been paid for."""
     from hushtable.accounting import Accountant
     from hushtable.base.paths import resolve
-    from hushtable.fitting import description, linked, single
+    from hushtable.fitting import description, entry
     from hushtable.io.reading import ReadOptions
     from hushtable.io.writing import check_output
 
@@ -193,11 +193,11 @@ def _fit(
         if resolve(report) == resolve(output):
             raise OutputError("--report and --output name the same file: choose another name")
     accountant = None if ledger is None else Accountant.open(ledger)
-    model = (linked.fit_tables if is_linked else single.fit)(
+    model = (entry.fit_tables if is_linked else entry.fit)(
         **options, accountant=accountant, client=client
     )
     for layout in model.release.layouts:
-        names = ", ".join(repr(slot.label) for slot in layout.slots)
+        names = ", ".join(map(repr, layout.labels))
         say(f"Columns{f' of {layout.name}' * bool(layout.name)}, published as they stand: {names}")
     if report is not None:
         announce("Writing the report")

@@ -71,7 +71,7 @@ def look_for_labels(
     if not drafts:
         return 0.0
     announce("Discovering labels")
-    queries = {draft.index: _keys(draft) for draft in drafts}
+    queries = {draft.quantity: _keys(draft) for draft in drafts}
     cost = discovery.cost(price, len(drafts))
     found, noise_scale = discovery.curator.labels(
         queries, discovery.total.rows, cost, "labels and spikes"

@@ -1,6 +1,7 @@
 """Counts every column's codes once, which settles missing values and starts every method."""
 
 from contextlib import suppress
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from hushtable.estimation.measurement import Measurement, NoiseScale, Total
 from hushtable.features.cells import Form
 from hushtable.features.codec import Codec, Extra
 from hushtable.features.feature import Feature, described
+from hushtable.features.quantities import SavedQuantity
 from hushtable.privacy import Curator
 from hushtable.schema import Boolean, Categorical, Column, Text
 
@@ -57,7 +59,11 @@ def measure_one_way_marginals(
         extras = extras * (extras > noise_scale.threshold(_CLEAR_Z))
         codec = _settled(draft, codec, counts, extras, noise_scale)
         measurements.append(_by_code(len(fields), codec, known, extras))
-        fields.append(Feature(draft.name, _described(draft, codec), codec, draft.role))
+        fields.append(
+            Feature(
+                draft.name, cast(SavedQuantity, draft.quantity), _described(draft, codec), codec
+            )
+        )
         discovery.notes += notes_on(draft, fields[-1], (extras / rows).clip(0, 1))
     return fields, measurements
 
@@ -65,7 +71,7 @@ def measure_one_way_marginals(
 def _count(
     curator: Curator, codecs: dict[ColumnDraft, Codec], cost: float
 ) -> dict[ColumnDraft, Measurement]:
-    bucketizers = {draft.index: codec for draft, codec in codecs.items()}
+    bucketizers = {draft.quantity: codec for draft, codec in codecs.items()}
     tables, noise_scale = curator.histograms(bucketizers, cost, "counting each column")
     pairs = zip(codecs, tables, strict=True)
     return {draft: Measurement.of((), table, noise_scale.sigma) for draft, table in pairs}

@@ -9,10 +9,10 @@ from hushtable.discovery.questions import ColumnDraft
 from hushtable.estimation.measurement import Measurement, NoiseScale, Total
 from hushtable.features.bucketizers import Intervals
 from hushtable.features.codec import Codec
+from hushtable.features.quantities import MAX_CHILDREN, ChildCount, Quantity, Varies
 from hushtable.features.scale import Scale
 from hushtable.io.storage import Storage
-from hushtable.privacy import Curator, Reference, View
-from hushtable.release.checks import MAX_CHILDREN
+from hushtable.privacy import Curator, View
 from hushtable.schema import Integer
 
 _VARIES = Codec(labels=(False, True))
@@ -30,11 +30,11 @@ _LEAST_SIGNAL = 0.4
 
 def count_people(curator: Curator) -> tuple[Total, bool]:
     """How many people there are, and whether noisy counts show any with several rows."""
-    people = curator.view(View(0, (Reference(0, 1, "children"),)))
+    people = curator.view(View(0, (ChildCount(1),)))
     seen = Measurement.of((), np.zeros(2), np.inf)
     for share in _SEVERAL_SHARES:
         (counts,), noise_scale = people.histograms(
-            {0: _HAS_SEVERAL}, curator.budget * share, "row count"
+            {ChildCount(1): _HAS_SEVERAL}, curator.budget * share, "row count"
         )
         seen = seen.averaged(Measurement.of((), counts[:2], noise_scale.sigma))
         noise_scale, several = (
@@ -50,15 +50,15 @@ def count_people(curator: Curator) -> tuple[Total, bool]:
     return Total([seen]), bool(several > noise_scale.threshold(3.5))
 
 
-def find_constants(curator: Curator, columns: list[int], budget: float) -> list[int]:
+def find_constants(curator: Curator, columns: list[str], budget: float) -> list[str]:
     """The columns in which almost no person with several rows has different values."""
     announce("Discovering what is constant within a person")
-    constant: list[int] = []
+    constant: list[str] = []
     for share in _CONSTANT_SHARES:
         if not columns:
             break
-        people = curator.view(View(0, tuple(Reference(0, column, "varies") for column in columns)))
-        bucketizers = dict.fromkeys(range(len(columns)), _VARIES)
+        bucketizers: dict[Quantity, Codec] = {Varies(1, column): _VARIES for column in columns}
+        people = curator.view(View(0, tuple(bucketizers)))
         tables, noise_scale = people.histograms(bucketizers, budget * share, "constant columns")
         same, varying = np.array(tables)[:, :2].T
         several = float(np.mean(same + varying))
@@ -72,10 +72,12 @@ def find_constants(curator: Curator, columns: list[int], budget: float) -> list[
     return constant
 
 
-def count_draft(name: str, least: int) -> ColumnDraft:
+def count_draft(name: str, table: int, least: int) -> ColumnDraft:
     """The column that says how many children each row has, before any cap."""
     column = Integer(least, MAX_CHILDREN, missing=False)
-    return ColumnDraft(0, name, Storage("integer", nullable=False), column, "count", is_needed=True)
+    return ColumnDraft(
+        name, ChildCount(table), Storage("integer", nullable=False), column, is_needed=True
+    )
 
 
 def settle_count(draft: ColumnDraft, rows: float) -> None:

@@ -12,11 +12,11 @@ from hushtable.columns.types import Numeric
 from hushtable.discovery.histogram import NoisyHistogram
 from hushtable.estimation.measurement import Measurement, NoiseScale, Total
 from hushtable.features.bucketizers import Bucketizer, Intervals
-from hushtable.features.feature import Role
+from hushtable.features.quantities import Quantity
 from hushtable.features.scale import Scale
 from hushtable.io.storage import Storage
 from hushtable.privacy import Curator
-from hushtable.schema import Boolean, Categorical, Column, Datetime, Integer, Real
+from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier, Integer, Real
 
 # Prices are set for a table with this many rows for each unit of noise, were the whole budget
 # spread over its columns. Larger tables pay less for discovery, and smaller ones more.
@@ -37,11 +37,10 @@ _STORED_AS: dict[str, Column] = {
 class ColumnDraft:
     """One column, while it is being discovered. It holds public and released values only."""
 
-    index: int  # in the curator's table
     name: str
+    quantity: Quantity
     storage: Storage
     column: Column | None
-    role: Role = "own"
     is_needed: bool = False  # named in a rule or an option, so never taken for a key
     is_key: bool = False  # of a person, though it votes on its type
     is_unnamed: bool = False  # and so left out, unless noisy counts show values in it
@@ -57,6 +56,10 @@ class ColumnDraft:
     histogram: NoisyHistogram | None = None
     labels: dict[str, tuple[float, float]] = field(default_factory=dict)  # count and variance
     spikes: list[float] = field(default_factory=list)
+
+    @property
+    def is_modelled(self) -> bool:
+        return not (self.is_key or isinstance(self.column, Identifier))
 
     @property
     def is_written(self) -> bool:
@@ -147,9 +150,9 @@ class Discovery:
         if not bucketizers:
             return []
         announce(f"Discovering {purpose}")
-        by_index = {draft.index: bucketizer for draft, bucketizer in bucketizers.items()}
+        by_quantity = {draft.quantity: bucketizer for draft, bucketizer in bucketizers.items()}
         tables, noise_scale = self.curator.histograms(
-            by_index, self.cost(price, len(bucketizers)), purpose
+            by_quantity, self.cost(price, len(bucketizers)), purpose
         )
         for table in tables:
             self.total.add(Measurement.of((), table, noise_scale.sigma))

@@ -151,7 +151,7 @@ def _find_identifiers(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     if not (suspects := [draft for draft in drafts if not draft.is_needed and is_suspect(draft)]):
         return
     cost, rows = discovery.cost(_KEY_PRICE, len(suspects)), discovery.total.rows
-    counts, sigma = discovery.curator.distinct([draft.index for draft in suspects], rows, cost)
+    counts, sigma = discovery.curator.distinct([draft.quantity for draft in suspects], rows, cost)
     for draft, distinct in zip(suspects, counts, strict=True):
         if distinct > max(0.9 * rows - 4 * sigma, 0.5 * rows, 3 * sigma):
             draft.column = Identifier(isinstance(draft.column, Integer))

@@ -17,10 +17,11 @@ from hushtable.evaluation.compare import evaluate
 from hushtable.evaluation.prediction import require_learner
 from hushtable.evaluation.result import Evaluation, Result, Rows
 from hushtable.evaluation.rows import row_limit
-from hushtable.fitting.person import find_person
-from hushtable.fitting.plan import checked_cost
-from hushtable.fitting.single import fit
+from hushtable.fitting.entry import fit
+from hushtable.fitting.options import FitOptions
+from hushtable.fitting.person_key import find_person
 from hushtable.io.reading import ReadOptions, open_exactly
+from hushtable.methods import resolve
 from hushtable.reports.page import render
 from hushtable.reports.text import aligned, figure, percent
 
@@ -112,7 +113,9 @@ def sweep(
     if not isinstance(epsilons, Iterable) or not (epsilons := list(epsilons)):
         raise OptionError("epsilons must list one or more budgets, as in [0.3, 1, 3]")
     for epsilon in epsilons:
-        checked_cost(epsilon, options.get("delta", DEFAULT_DELTA), None)
+        FitOptions(
+            epsilon, options.get("delta", DEFAULT_DELTA), resolve(options.get("method", "auto"))
+        )
     if (target := options.get("target")) is not None:
         require_learner()
     reading = ReadOptions(**{name: options.pop(name, None) for name in vars(ReadOptions())})

@@ -9,7 +9,7 @@ import pyarrow as pa
 from hushtable.base.terminal import printable
 from hushtable.features.cells import Cells, Form, Spelling
 from hushtable.features.scale import Scale
-from hushtable.fitting.person import named_as_person
+from hushtable.fitting.person_key import named_as_person
 from hushtable.io.reading import ReadOptions, open_exactly
 from hushtable.io.reading.faults import FAULTS, Fault, are_kept
 

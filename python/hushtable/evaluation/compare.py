@@ -15,8 +15,8 @@ from hushtable.evaluation.prediction import require_learner
 from hushtable.evaluation.result import Evaluation
 from hushtable.evaluation.rows import read_sample
 from hushtable.evaluation.scoring import score
-from hushtable.evaluation.values import Conventions, Values
-from hushtable.fitting.plan import conventions
+from hushtable.evaluation.values import Values
+from hushtable.fitting.options import Conventions, conventions
 from hushtable.io.reading import ReadOptions, Table, open_exactly
 from hushtable.io.storage import is_text
 from hushtable.io.writing.formulas import guarded, unguarded

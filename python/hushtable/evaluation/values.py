@@ -10,9 +10,7 @@ import pyarrow.compute as pc
 from hushtable.base.arrays import Floats
 from hushtable.errors import InputError
 from hushtable.features.cells import Cells, Form, Spelling
-
-# Whether a comma marks decimals, and whether the day comes first; None if nobody said.
-Conventions = tuple[bool | None, bool | None]
+from hushtable.fitting.options import Conventions
 
 
 class Values:

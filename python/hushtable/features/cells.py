@@ -100,6 +100,11 @@ class Cells:
         return len(self.values)
 
     @property
+    def nbytes(self) -> int:
+        """With room for the text and parsed values that are cached on first use."""
+        return 2 * int(self.values.nbytes) + 26 * len(self)
+
+    @property
     def text(self) -> pa.Array:
         """Each cell without surrounding spaces; empty if it is missing."""
         if self._text is None:

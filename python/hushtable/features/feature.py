@@ -1,26 +1,23 @@
-"""Everything that a model knows about one modelled column."""
-
-from typing import Literal
+"""A model's variable: a public, total function from a person's rows to a code, and back."""
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from hushtable.columns.types import GRAIN_SECONDS, Numeric
+from hushtable.columns.types import GRAIN_SECONDS, Categorical, Column, Datetime, Numeric, Real
 from hushtable.features.codec import Codec
+from hushtable.features.quantities import SavedQuantity
 from hushtable.features.scale import DECIMAL_STEPS
-from hushtable.schema import Categorical, Column, Datetime, Real
-
-# A "count" is the number of a row's children in another table. An "inherited" column is the
-# parent row's, so it is given when sampling.
-Role = Literal["own", "count", "inherited"]
 
 
-class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`quantity` reads a value from the rows, and `codec` turns it into a code. On the way back
+    the codec draws a value for a code, and the quantity turns it into an output column."""
+
     name: str
-    column: Column
+    quantity: SavedQuantity
+    column: Column  # the quantity's type, as it could be declared
     codec: Codec
-    role: Role = "own"
 
 
 def described(column: Column, codec: Codec) -> Column:

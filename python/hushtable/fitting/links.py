@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from hushtable.base.options import check_whole, position
 from hushtable.errors import SchemaError
+from hushtable.features.quantities import MAX_CHILDREN
 from hushtable.io.reading import Table
-from hushtable.release.checks import MAX_CHILDREN
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Link:
 class Edge(NamedTuple):
     link: Link
     child: str
-    foreign_key: int
+    foreign_key: str
     parent: str
-    parent_key: int
+    parent_key: str
 
 
 def _table_of(reference: object, tables: Collection[str]) -> str | None:
@@ -40,14 +40,16 @@ def _table_of(reference: object, tables: Collection[str]) -> str | None:
     return next((name for name in names if str(reference).startswith(f"{name}.")), None)
 
 
-def locate(reference: object, tables: Mapping[str, Table], user: str) -> tuple[str, int]:
+def locate(reference: object, tables: Mapping[str, Table], user: str) -> tuple[str, str]:
     """The table and column that "table.column" names."""
     if (name := _table_of(reference, tables)) is None:
         raise SchemaError(
             f"{user} must name a table and a column, as 'table.column'; "
             f"the tables are {', '.join(tables)}"
         )
-    return name, position(str(reference)[len(name) + 1 :], tables[name].names, user, SchemaError)
+    column = str(reference)[len(name) + 1 :]
+    position(column, tables[name].names, user, SchemaError)
+    return name, column
 
 
 def linked_columns(links: Sequence[Link], table: str, tables: Collection[str]) -> list[str]:

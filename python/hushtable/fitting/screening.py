@@ -1,7 +1,6 @@
 """The first step of a fit: the noisy counts that can refuse an input, for a small charge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from hushtable.base.arrays import Floats
 from hushtable.columns.types import Numeric
@@ -11,20 +10,20 @@ from hushtable.discovery.questions import ColumnDraft, Discovery
 from hushtable.discovery.spelling import elect_convention, may_be_doubtful, share_conventions
 from hushtable.discovery.types import FIRST_VOTE_PRICE, elect, has_a_vote, vote
 from hushtable.errors import InputError
-from hushtable.estimation.measurement import NoiseScale, Total
+from hushtable.estimation.measurement import NoiseScale
 from hushtable.features.bucketizers import Forms
 from hushtable.features.cells import Form
-from hushtable.io.reading import Table
+from hushtable.fitting.plan import Plan, lineage
 from hushtable.io.reading.delimited import undecoded
 from hushtable.io.reading.faults import Fault
 from hushtable.io.reading.header import no_header
-from hushtable.privacy import Curator
+from hushtable.privacy import Curator, View
 from hushtable.schema import Categorical, Datetime, Identifier
 
 _FAULT_SHARE = 0.003
 _NOTE_Z, _REFUSAL_Z = 4.5, 5.5
 _NAMESAKE_Z = 2.5
-# A price that takes all that a survey has to give.
+# A price that takes all that discovery has to give.
 _ANY_PRICE = 1e3
 # The share of rows past which a fault is the file's, and not some lines'.
 _TOO_MANY = {Fault.UNDECODED: 0.01, Fault.LONG: 0.2, Fault.UNSPLIT: 0.5, Fault.HEADER: 0.1}
@@ -40,46 +39,31 @@ _NOTES = {
 }
 
 
-@dataclass(eq=False)
-class Screened:
-    """One private table. A draft's index is its column in `one_each`."""
-
-    table: Table
-    name: str  # among linked tables
-    drafts: list[ColumnDraft]
-    one_each: Curator  # has at most one row of each person
-    total: Total | None = None  # of those rows
-
-    @property
-    def title(self) -> str:
-        return f"table {self.name!r}" if self.name else "the table"
+def may_refuse(plan: Plan) -> bool:
+    return plan.source.header is not None or any(map(has_a_vote, plan.drafts))
 
 
-def may_refuse(table: Table, drafts: Sequence[ColumnDraft]) -> bool:
-    return table.header is not None or any(map(has_a_vote, drafts))
-
-
-def screen(curator: Curator, tables: Sequence[Screened], may_drop_rows: bool) -> list[str]:
+def screen(curator: Curator, plans: Sequence[Plan], may_drop_rows: bool) -> list[str]:
     """Refuse what noisy counts show to be misread, and hold the first vote. Returns notes."""
-    notes: list[str] = []
-    has_namesakes = [False] * len(tables)
-    if may_drop_rows or any(own.table.header for own in tables):
-        faults, noise_scale = curator.faults(len(tables), curator.budget * _FAULT_SHARE)
-        for index, (own, counts) in enumerate(zip(tables, faults, strict=True)):
-            notes += _judge_faults(own, counts, noise_scale)
-            has_namesakes[index] = counts[Fault.NAMESAKE] > noise_scale.threshold(_NAMESAKE_Z)
-    voting = [
-        pair
-        for pair in zip(tables, has_namesakes, strict=True)
-        if may_refuse(pair[0].table, pair[0].drafts)
-    ]
-    for index, (own, is_suspect) in enumerate(voting):
-        _hold_first_vote(own, curator.remaining / (len(voting) - index), len(tables), is_suspect)
+    notes, suspects = [], []
+    if may_drop_rows or any(plan.source.header for plan in plans):
+        faults, noise_scale = curator.faults(len(plans), curator.budget * _FAULT_SHARE)
+        for plan, counts in zip(plans, faults, strict=True):
+            notes += _judge_faults(plan, counts, noise_scale)
+            suspects += [plan] * bool(counts[Fault.NAMESAKE] > noise_scale.threshold(_NAMESAKE_Z))
+    voting = [index for index, plan in enumerate(plans) if any(map(has_a_vote, plan.drafts))]
+    for done, index in enumerate(voting):
+        plan, most = plans[index], curator.remaining / (len(voting) - done)
+        quantities = tuple(draft.quantity for draft in plan.drafts)
+        one_each = curator.view(View(index, quantities, (1,) * (len(lineage(plans, index)) - 1)))
+        columns = sum(not isinstance(draft.column, Identifier) for draft in plan.drafts)
+        discovery = Discovery(one_each, curator.budget / len(plans), columns, most=most)
+        _hold_first_vote(discovery, plan, has_namesakes=plan in suspects)
     return notes
 
 
-def _judge_faults(screened: Screened, counts: Floats, noise_scale: NoiseScale) -> list[str]:
-    table, source = screened.table, ", ".join(map(str, screened.table.sources[:1]))
+def _judge_faults(plan: Plan, counts: Floats, noise_scale: NoiseScale) -> list[str]:
+    table, source = plan.source, ", ".join(map(str, plan.source.sources[:1]))
     shares = counts / max(counts[counts > noise_scale.threshold(2)].sum(), 1)
     for fault, most in _TOO_MANY.items() if table.header else ():
         if counts[fault] < noise_scale.threshold(_REFUSAL_Z) or shares[fault] < most:
@@ -94,25 +78,22 @@ def _judge_faults(screened: Screened, counts: Floats, noise_scale: NoiseScale) -
         # A named encoding may be right, and the text itself damaged long ago.
         if fault == Fault.UNDECODED and table.options.encoding is None:
             raise undecoded(source, None)
+    title = f"table {plan.name!r}" if plan.name else "the table"
     return [
-        f"Rows of {screened.title} {problem}."
+        f"Rows of {title} {problem}."
         if fault == Fault.ORPHAN  # a missing parent counts once, so this is no share of rows
-        else f"About {max(shares[fault], 0.001):.1%} of the rows of {screened.title} {problem}."
+        else f"About {max(shares[fault], 0.001):.1%} of the rows of {title} {problem}."
         for fault, problem in _NOTES.items()
         if counts[fault] > noise_scale.threshold(_NOTE_Z)
     ]
 
 
-def _hold_first_vote(screened: Screened, most: float, tables: int, has_namesakes: bool) -> None:
-    curator, drafts, header = screened.one_each, screened.drafts, screened.table.header
-    if not (voters := list(filter(has_a_vote, drafts))):
-        return
-    columns = sum(not isinstance(draft.column, Identifier) for draft in drafts)
-    discovery = Discovery(curator, curator.budget / tables, columns, most=most)
+def _hold_first_vote(discovery: Discovery, plan: Plan, has_namesakes: bool) -> None:
+    voters, header = list(filter(has_a_vote, plan.drafts)), plan.source.header
     vote(discovery, voters, FIRST_VOTE_PRICE)
-    screened.total = discovery.total
+    plan.total = discovery.total
     if has_namesakes and header and not header.is_vouched:
-        _look_for_names(discovery, screened, voters)
+        _look_for_names(discovery, plan, voters)
     dialect = header.line.dialect if header else None
     has_semicolons = dialect is not None and dialect.delimiter == ";"
     share_conventions(voters, has_semicolons)
@@ -127,11 +108,11 @@ def _hold_first_vote(screened: Screened, most: float, tables: int, has_namesakes
         draft.is_unnamed = False
         if isinstance(column, Numeric) and not draft.is_key:
             elect_convention(discovery, draft, isinstance(column, Datetime))
-        elif curator.is_pure and Forms.totals(draft.votes).argmax() >= Form.WORD:
+        elif discovery.curator.is_pure and Forms.totals(draft.votes).argmax() >= Form.WORD:
             check_labels(draft.name, None if draft.is_key else column)
 
 
-def _look_for_names(discovery: Discovery, screened: Screened, voters: list[ColumnDraft]) -> None:
+def _look_for_names(discovery: Discovery, plan: Plan, voters: list[ColumnDraft]) -> None:
     """An early look at the labels, so that a file with no header is refused for a small charge."""
     labelled = [d for d in voters if d.column is None and isinstance(elect(d), Categorical)]
     if discovery.curator.is_pure:
@@ -139,14 +120,14 @@ def _look_for_names(discovery: Discovery, screened: Screened, voters: list[Colum
     sigma = look_for_labels(discovery, labelled, _ANY_PRICE)
     # A look that only one dominant label could pass says nothing about most columns.
     if discovery.total.rows > 20 * sigma:
-        check_released_names(screened)
+        check_released_names(plan)
     for draft in labelled:
         draft.labels = {}
 
 
-def check_released_names(screened: Screened) -> None:
+def check_released_names(plan: Plan) -> None:
     """Refuse a header whose names are among their own columns' labels. One such column is usual."""
-    table, labelled = screened.table, [draft for draft in screened.drafts if draft.labels]
+    table, labelled = plan.source, [draft for draft in plan.drafts if draft.labels]
     source = ", ".join(map(str, table.sources[:1]))
     namesakes = sum(draft.name.lower() in map(str.lower, draft.labels) for draft in labelled)
     if table.header and not table.header.is_vouched and 2 * namesakes > len(labelled):

@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import pyarrow as pa
+import pyarrow.dataset as ds
+
 from hushtable.base.paths import expanded
 from hushtable.errors import InputError
 
@@ -90,7 +93,7 @@ def _expand(source: Path) -> list[tuple[Path, Keys]]:
     for match in matches:
         if match.is_dir():
             _refuse_logged(match)
-            files += _folder_files(match, {})
+            files += _folder_files(match)
         elif match.is_file():
             files.append((match, {}))
         else:
@@ -102,18 +105,19 @@ def _expand(source: Path) -> list[tuple[Path, Keys]]:
     return files
 
 
-def _folder_files(folder: Path, keys: Keys) -> list[tuple[Path, Keys]]:
+def _folder_files(folder: Path) -> list[tuple[Path, Keys]]:
     """A folder's tables, and those in subfolders named `column=value`."""
+    # An empty schema keeps the files shut: each has its own reader.
+    found = ds.dataset(folder, pa.schema([]), "csv", ignore_prefixes=list(_NOT_PARTS))
     files = []
-    for entry in sorted(folder.iterdir()):
-        name, is_key, value = entry.name.partition("=")
-        if entry.name.startswith(_NOT_PARTS):
-            continue
-        if entry.is_dir() and is_key:
-            label = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-            files += _folder_files(entry, keys | {unquote(name): label})
-        elif entry.is_file() and entry.suffix.lower() in TEXT + PARQUET + WORKBOOK:
-            files.append((entry, keys))
+    for path in sorted(map(Path, found.files)):
+        inner = path.relative_to(folder)
+        if path.suffix.lower() in TEXT + PARQUET + WORKBOOK and all(
+            "=" in p for p in inner.parts[:-1]
+        ):
+            names = [unquote(part.partition("=")[0]) for part in inner.parts[:-1]]
+            hive = ds.HivePartitioning(pa.schema(dict.fromkeys(names, pa.string())))
+            files.append((path, ds.get_partition_keys(hive.parse(inner.as_posix()))))
     return files
 
 

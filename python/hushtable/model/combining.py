@@ -1,4 +1,4 @@
-"""Pools the models of several sites into one."""
+"""Combines the models of several sites into one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -22,48 +22,48 @@ from hushtable.schema import Column
 def combine(models: Iterable[Model]) -> Model:
     """One model of all the sites' rows, each site weighted by its noisy size. It costs nothing."""
     models = list(models) if isinstance(models, Iterable) else []
-    if not models or not all(isinstance(m, Model) and len(m.release.parts) == 1 for m in models):
+    if not models or not all(isinstance(m, Model) and len(m.release.tables) == 1 for m in models):
         raise OptionError(
             "combine takes a list of models from ht.fit, with one row for each person"
         )
-    parts, first = [model.release.parts[0] for model in models], models[0].release
-    labels = {tuple(str(slot.label) for slot in m.release.layouts[0].slots) for m in models}
+    sites, first = [model.release.tables[0] for model in models], models[0].release
+    labels = {tuple(map(str, m.release.layouts[0].labels)) for m in models}
     if len(labels) > 1 or any(
-        (p.names, p.rules) != (parts[0].names, parts[0].rules) for p in parts
+        (p.names, p.rules) != (sites[0].names, sites[0].rules) for p in sites
     ):
         raise OptionError(
             "these models have different columns, column order or rules: use one schema"
         )
-    rows = sum(part.rows for part in parts)
-    fields, splits = [], []
-    for column in range(len(parts[0].fields)):
-        field, tables = _pool_column(column, parts)
-        fields.append(field)
+    rows = sum(table.rows for table in sites)
+    features, splits = [], []
+    for column in range(len(sites[0].features)):
+        feature, tables = _combined_column(column, sites)
+        features.append(feature)
         splits.append(tables)
     blends = [
-        part.blend.split({c: own[site] for c, own in enumerate(splits) if not _is_same(own[site])})
-        for site, part in enumerate(parts)
+        table.blend.split({c: own[site] for c, own in enumerate(splits) if not _is_same(own[site])})
+        for site, table in enumerate(sites)
     ]
     weights = tuple(
-        w * part.rows / rows
-        for part, blend in zip(parts, blends, strict=True)
+        w * table.rows / rows
+        for table, blend in zip(sites, blends, strict=True)
         for w in blend.weights
     )
     blend = Blend(
-        weights, tuple(network for blend in blends for network in blend.networks), len(fields)
+        weights, tuple(network for blend in blends for network in blend.networks), len(features)
     )
-    pooled = replace(parts[0], fields=tuple(fields), blend=blend, rows=rows, measurements=())
+    combined = replace(sites[0], features=tuple(features), blend=blend, rows=rows, measurements=())
     notes = tuple(dict.fromkeys(note for model in models for note in model.notes))
-    receipt = _pool_receipts([model.receipt for model in models])
+    receipt = _combined_receipts([model.receipt for model in models])
     inputs = [path for model in models for path in model.inputs]
-    return Model(Release((pooled,), first.layouts, receipt, notes), inputs)
+    return Model(Release((combined,), first.layouts, receipt, notes), inputs)
 
 
 def _is_same(split: Split) -> bool:
     return bool(split.weights.all() and (split.owners == np.arange(len(split.owners))).all())
 
 
-def _pool_receipts(receipts: Sequence[Receipt]) -> Receipt:
+def _combined_receipts(receipts: Sequence[Receipt]) -> Receipt:
     sites = tuple(site for receipt in receipts for site in receipt.sites or [receipt])
     epsilon, delta = sum(site.epsilon for site in sites), sum(site.delta for site in sites)
     units = {site.unit for site in sites}
@@ -73,13 +73,13 @@ def _pool_receipts(receipts: Sequence[Receipt]) -> Receipt:
     return Receipt(epsilon, delta, all(site.private for site in sites), "pooled", unit, (), sites)
 
 
-def _pool_column(column: int, parts: Sequence[TableModel]) -> tuple[Feature, list[Split]]:
+def _combined_column(column: int, sites: Sequence[TableModel]) -> tuple[Feature, list[Split]]:
     """Codes that cover every site's, and how each site's split into those."""
-    fields, name = [part.fields[column] for part in parts], parts[0].names[column]
-    codecs = [field.codec for field in fields]
+    features, name = [table.features[column] for table in sites], sites[0].names[column]
+    codecs = [feature.codec for feature in features]
     binned = [codec.bins for codec in codecs if codec.bins]
     if (
-        len({type(field.column) for field in fields}) > 1
+        len({type(feature.column) for feature in features}) > 1
         or len({(b.scale.step, b.scale.zone) for b in binned}) > 1
     ):
         raise OptionError(
@@ -91,40 +91,44 @@ def _pool_column(column: int, parts: Sequence[TableModel]) -> tuple[Feature, lis
     try:
         if binned:
             mass = np.zeros(len(edges) - 1)
-            for part, (places, shares, codes) in zip(parts, pieces, strict=True):
-                mass[places] += part.rows * (part.blend.marginal([column]) + 1e-12)[codes] * shares
+            for table, (places, shares, codes) in zip(sites, pieces, strict=True):
+                mass[places] += (
+                    table.rows * (table.blend.marginal([column]) + 1e-12)[codes] * shares
+                )
             used = np.flatnonzero(mass)
             starts = np.searchsorted(edges, np.concatenate([own.borders[:-1] for own in binned]))
             firsts = np.unique(used[np.searchsorted(used, starts)])
             firsts[0] = 0
             bins = Bins.of(binned[0].scale, edges, mass, firsts)
-        pooled = Codec(bins, labels, any(c.other for c in codecs), any(c.missing for c in codecs))
+        combined = Codec(bins, labels, any(c.other for c in codecs), any(c.missing for c in codecs))
     except ValueError:
         raise LimitError(
             f"column {name!r} has too many bins or labels: combine fewer sites"
         ) from None
-    by_label = {label: code for code, label in enumerate(labels, pooled.bin_count)}
+    by_label = {label: code for code, label in enumerate(labels, combined.bin_count)}
     splits = []
     for codec, (places, shares, codes) in zip(codecs, pieces, strict=True):
         targets = [
             *(np.searchsorted(bins.firsts, places, "right") - 1 if bins else ()),
             *map(by_label.__getitem__, codec.labels),
-            *[pooled.other_class] * codec.other,
-            *[pooled.size - 1] * codec.missing,
+            *[combined.other_class] * codec.other,
+            *[combined.size - 1] * codec.missing,
         ]
         words = np.arange(codec.bin_count, codec.size)
-        owners = np.zeros(pooled.size, np.uint16)
+        owners = np.zeros(combined.size, np.uint16)
         owners[targets] = np.r_[codes, words]
-        weights = np.bincount(targets, np.r_[shares, np.ones(len(words))], pooled.size)
+        weights = np.bincount(targets, np.r_[shares, np.ones(len(words))], combined.size)
         splits.append(Split(owners, weights.astype(float)))
-    return Feature(name, described(_shared(fields), pooled), pooled), splits
+    return Feature(
+        name, features[0].quantity, described(_shared(features), combined), combined
+    ), splits
 
 
-def _shared(fields: Sequence[Feature]) -> Column:
+def _shared(features: Sequence[Feature]) -> Column:
     """The sites' column, with the bounds that they disagree on left open."""
-    column = fields[0].column
+    column = features[0].column
     for end in ("low", "high"):
-        if len({getattr(field.column, end, None) for field in fields}) > 1:
+        if len({getattr(feature.column, end, None) for feature in features}) > 1:
             column = msgspec.structs.replace(column, **{end: None})
     return column
 

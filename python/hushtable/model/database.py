@@ -11,12 +11,16 @@ import pyarrow as pa
 
 from hushtable.base.options import check_whole
 from hushtable.base.threads import in_threads
+from hushtable.columns.conditions import Conditions
 from hushtable.errors import LimitError, OptionError, OutputError
-from hushtable.io.storage import restore, to_frame
+from hushtable.io.restoring import restore
+from hushtable.io.to_pandas import to_frame
 from hushtable.io.writing import atomic_path, check_output, write_table
-from hushtable.model.fitted import Fitted
-from hushtable.model.model import MAX_FRAME_CELLS
-from hushtable.release.release import BATCH_CELLS, Layout, Sample, entropy, joined
+from hushtable.model.fitted import MAX_FRAME_CELLS, Fitted
+from hushtable.model.given import selections
+from hushtable.release.decoding import decode
+from hushtable.release.layout import Layout
+from hushtable.release.sampling import BATCH_CELLS, Given, Sample, draw_people, entropy, joined
 from hushtable.schema import Schema
 
 
@@ -30,11 +34,11 @@ class Database(Fitted):
     @property
     def people(self) -> int:
         """The noisy number of people."""
-        return round(self.release.parts[0].rows)
+        return self._estimates.rows(0)
 
     def _cells_per_person(self) -> float:
         return sum(
-            self.release.rows_per_person(layout.part) * len(layout.slots)
+            self.release.rows_per_person(layout.table) * len(layout.columns)
             for layout in self.release.layouts
         )
 
@@ -44,25 +48,24 @@ class Database(Fitted):
         size = int(BATCH_CELLS / self._cells_per_person()) + 1
         return [min(size, people - start) for start in range(0, people, size)] or [0]
 
-    def _draw(self, sizes: list[int], seed: int, index: int) -> list[Sample]:
-        return self.release.draw(
-            sizes[index], np.random.default_rng([seed, index]), (), len(sizes) == 1
-        )
+    def _draw(self, sizes: list[int], seed: int, given: Given, index: int) -> list[Sample]:
+        rng = np.random.default_rng([seed, index])
+        return draw_people(self.release, sizes[index], rng, given, is_balanced=len(sizes) == 1)
 
-    def sample(self, n: int | None = None, seed: int | None = None) -> dict[str, pd.DataFrame]:
+    def sample(
+        self, n: int | None = None, seed: int | None = None, given: Conditions | None = None
+    ) -> dict[str, pd.DataFrame]:
         """`n` people with all their rows, and the public tables as they were."""
         release, sizes = self.release, self._batch_sizes(n)
         if sum(sizes) * self._cells_per_person() > MAX_FRAME_CELLS:
             raise LimitError(f"{sum(sizes):,} people are too many for frames: use database.write")
-        draws = list(in_threads(partial(self._draw, sizes, entropy(seed)), range(len(sizes))))
-        samples = joined(draws, [part.parent for part in release.parts])
-        frames = {}
-        for layout in release.layouts:
-            arrays = release.arrays(layout, samples, [0] * len(samples))
-            frames[layout.name] = to_frame(
-                arrays, [slot.label for slot in layout.slots], layout.storages
-            )
-        for name, (storages, table) in release.lookups.items():
+        draw = partial(self._draw, sizes, entropy(seed), selections(release, given))
+        samples = joined(release, list(in_threads(draw, range(len(sizes)))))
+        frames = {
+            layout.name: to_frame(decode(release, layout, samples), layout.labels, layout.storages)
+            for layout in release.layouts
+        }
+        for name, (storages, table) in release.public.items():
             frames[name] = to_frame(table.columns, table.column_names, storages).copy()
         return frames
 
@@ -72,16 +75,19 @@ class Database(Fitted):
         n: int | None = None,
         seed: int | None = None,
         format: Literal["csv", "parquet"] = "csv",
+        given: Conditions | None = None,
     ) -> None:
         """Stream the tables of `sample` into a new folder, one file each."""
         if format not in ("csv", "parquet"):
             raise OptionError("format must be 'csv' or 'parquet'")
-        names = [*(layout.name for layout in self.release.layouts), *self.release.lookups]
+        names = [*(layout.name for layout in self.release.layouts), *self.release.public]
         if bad := [name for name in names if Path(name).name != name or not name.isprintable()]:
             raise OutputError(f"the table name {bad[0]!r} cannot name a file")
         check_output(f"{os.fspath(folder)}/", self.inputs)
         sizes = self._batch_sizes(n)
-        draw = lru_cache(1)(partial(self._draw, sizes, entropy(seed)))
+        draw = lru_cache(1)(
+            partial(self._draw, sizes, entropy(seed), selections(self.release, given))
+        )
         # Keys run on across batches, so a first pass finds how many rows each batch has.
         counts = list(
             in_threads(lambda index: [sample.rows for sample in draw(index)], range(len(sizes)))
@@ -89,14 +95,14 @@ class Database(Fitted):
         starts = np.cumsum([[0] * len(counts[0]), *counts], axis=0).tolist()
 
         def batch(layout: Layout, index: int) -> pa.Table:
-            return layout.table(self.release.arrays(layout, draw(index), starts[index]))
+            return layout.to_arrow(decode(self.release, layout, draw(index), starts[index]))
 
         with atomic_path(folder) as temporary:
             temporary.mkdir()
             for layout in self.release.layouts:
                 path = temporary / f"{layout.name}.{format}"
-                write_table(path, partial(batch, layout), len(sizes), starts[-1][layout.part])
-            for name, (storages, stored) in self.release.lookups.items():
+                write_table(path, partial(batch, layout), len(sizes), starts[-1][layout.table])
+            for name, (storages, stored) in self.release.public.items():
                 table = pa.table(restore(stored.columns, storages), stored.column_names)
                 write_table(temporary / f"{name}.{format}", [table].__getitem__, 1, len(table))
 

@@ -1,4 +1,4 @@
-"""Shares of a model's rows: summed exactly where possible, and otherwise counted in a sample."""
+"""Counts of a model's rows: summed exactly where possible, and otherwise counted in a sample."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,45 +8,74 @@ import numpy as np
 
 from hushtable import _core
 from hushtable.base.arrays import Floats
-from hushtable.errors import LimitError
+from hushtable.errors import LimitError, OptionError
 from hushtable.features.codec import Drawn
 from hushtable.features.selection import Selection
-from hushtable.model.given import Modelled
-from hushtable.release.batches import Batches
-from hushtable.release.release import Release, Sample
+from hushtable.model.given import NamedColumn
+from hushtable.release.release import Release
+from hushtable.release.sampling import Sample, ancestor_rows, draw_people
 
 _SAMPLE_ROWS = 400_000
 _SAMPLE_CELLS = 40_000_000
 
 
 class Estimates:
+    """The rows that are counted are those of the lowest table that the columns come from."""
+
     def __init__(self, release: Release) -> None:
-        self._release, self._blend = release, release.parts[0].blend
-        # Rules and people are applied after the blend, so then only drawn rows show the result.
-        self._is_exact = len(release.parts) == 1 and not release.parts[0].rules
-        self._rows = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(release.layouts[0].slots))
+        self._release, self._root = release, release.tables[0]
 
-    def marginal(self, columns: Sequence[Modelled]) -> Floats:
-        if self._is_exact:
+    def marginal(self, columns: Sequence[NamedColumn]) -> Floats:
+        table = self._counted_table(columns)
+        if self._is_exact(table):
             with suppress(LimitError):
-                return self._blend.marginal([column.index for column in columns])
-        codes = np.array([self._drawn(column).codes for column in columns])
+                return self._root.blend.marginal([own.place for own in columns]) * self.rows(table)
+        codes = np.array([self._drawn(table, column).codes for column in columns])
         sizes = [column.codec.size for column in columns]
-        return _core.count(codes, sizes, [range(len(sizes))]) / self._rows
+        counts = _core.count(codes, sizes, [range(len(sizes))])
+        return np.multiply(counts, self._weight(table), dtype=np.float64)
 
-    def chance(self, columns: Sequence[Modelled], selections: Sequence[Selection]) -> float:
-        pairs = list(zip(columns, selections, strict=True))
-        if self._is_exact:
+    def count(self, columns: Sequence[NamedColumn], selections: Sequence[Selection]) -> float:
+        table, pairs = self._counted_table(columns), list(zip(columns, selections, strict=True))
+        if self._is_exact(table):
             with suppress(LimitError):
-                return self._blend.chance({column.index: own.chances for column, own in pairs})
-        holds = [selection.holds(self._drawn(column)) for column, selection in pairs]
-        return float(np.all(holds, axis=0).mean())
+                chances = {column.place: own.chances for column, own in pairs}
+                return self._root.blend.chance(chances) * self.rows(table)
+        holds = np.ones(self._samples[table].rows, bool)
+        for column, selection in pairs:
+            holds &= selection.holds(self._drawn(table, column))
+        return int(holds.sum()) * self._weight(table)
+
+    def rows(self, table: int) -> int:
+        return max(1, round(self._root.rows * self._release.rows_per_person(table)))
+
+    def _counted_table(self, columns: Sequence[NamedColumn]) -> int:
+        table = max((own.rows_of for own in columns), default=self._release.layouts[0].table)
+        if apart := [own for own in columns if own.table not in self._release.lineage(table)]:
+            raise OptionError(
+                f"{apart[0].label!r} cannot be counted with the other columns: name those of one "
+                "table and the tables above it"
+            )
+        return table
+
+    def _is_exact(self, table: int) -> bool:
+        """Rules and children come after the blend, so then only drawn rows show the result."""
+        return table == 0 and not self._root.rules
+
+    def _weight(self, table: int) -> float:
+        return self.rows(table) / max(self._samples[table].rows, 1)
 
     @cached_property
     def _samples(self) -> list[Sample]:
-        return Batches(self._release, self._rows, seed=0).everything()
+        release = self._release
+        rows = [release.rows_per_person(index) for index in range(len(release.tables))]
+        cells = sum(
+            own * len(table.features) for own, table in zip(rows, release.tables, strict=True)
+        )
+        people = int(min(_SAMPLE_ROWS / max(rows), _SAMPLE_CELLS / max(cells, 1))) + 1
+        return draw_people(release, people, np.random.default_rng(0))
 
-    def _drawn(self, column: Modelled) -> Drawn:
-        drawn = self._samples[column.slot.part].columns[column.index]
-        rows = self._release.rows_of(self._release.layouts[0], column.slot, self._samples)
+    def _drawn(self, table: int, column: NamedColumn) -> Drawn:
+        drawn = self._samples[column.table].columns[column.place]
+        rows = ancestor_rows(self._release, self._samples, table, column.table)
         return drawn if rows is None else drawn.take(rows)

@@ -1,16 +1,26 @@
 """What a model of one table and a model of a database have in common."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Any, cast
 
 import pandas as pd
 
 from hushtable.accounting.receipt import Receipt
+from hushtable.columns.conditions import Conditions
+from hushtable.errors import LimitError, OptionError
 from hushtable.io.writing import check_output
-from hushtable.model.frames import measurement_frame
+from hushtable.model.estimates import Estimates
+from hushtable.model.frames import index_of, measurement_frame
+from hushtable.model.given import NamedColumn
 from hushtable.release.file import write_release
 from hushtable.release.release import Release
+
+MAX_FRAME_CELLS = 4_000_000_000
+_MAX_MARGINAL_CELLS = 1 << 24
 
 
 class Fitted:
@@ -35,17 +45,41 @@ class Fitted:
     def measurements(self) -> list[pd.DataFrame]:
         """Each released table, with its noisy `count` and that count's `sigma`."""
         return [
-            measurement_frame(part, m) for part in self.release.parts for m in part.measurements
+            measurement_frame(table, m) for table in self.release.tables for m in table.measurements
         ]
 
     @property
     def structure(self) -> dict[str, list[str]]:
         """Each column's parents, in the order of sampling."""
         found: dict[str, list[str]] = {}
-        for part in self.release.parts:
-            for *parents, child in part.blend.families:
-                found.setdefault(part.names[child], [part.names[parent] for parent in parents])
+        for table in self.release.tables:
+            for *parents, child in table.blend.families:
+                found.setdefault(table.names[child], [table.names[parent] for parent in parents])
         return found
+
+    def marginal(self, columns: Iterable[Any] | str | int) -> "pd.Series[float]":
+        """Estimated counts for each combination of these columns' bins and labels."""
+        is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
+        names = [columns] if is_one else list(cast(Iterable[Any], columns))
+        if not names or len(set(map(str, names))) < len(names):
+            raise OptionError("marginal needs one or more different columns")
+        found = [NamedColumn.of(self.release, name, "marginal") for name in names]
+        if (cells := math.prod(column.codec.size for column in found)) > _MAX_MARGINAL_CELLS:
+            raise LimitError(f"this marginal has {cells:,} cells: ask for fewer columns")
+        index = index_of([own.codec.names() for own in found], [own.label for own in found])
+        return pd.Series(self._estimates.marginal(found), index, name="count")
+
+    def count(self, conditions: Conditions) -> float:
+        """The estimated number of rows that meet all the conditions, written as for `given`."""
+        if not isinstance(conditions, Mapping):
+            raise OptionError("count takes conditions by column, as in {'age': ht.Range(18, 64)}")
+        columns = [NamedColumn.of(self.release, name, "count") for name in conditions]
+        selected = list(map(NamedColumn.select, columns, conditions.values()))
+        return self._estimates.count(columns, selected)
+
+    @cached_property
+    def _estimates(self) -> Estimates:
+        return Estimates(self.release)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         check_output(path, self.inputs, table=False)

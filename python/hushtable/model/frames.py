@@ -22,9 +22,9 @@ def index_of(levels: Sequence[Sequence[Any]], names: Sequence[Any]) -> "pd.Index
     return pd.MultiIndex(indexes, list(codes), names=list(names), verify_integrity=False)
 
 
-def measurement_frame(part: TableModel, measurement: Measurement) -> pd.DataFrame:
+def measurement_frame(table: TableModel, measurement: Measurement) -> pd.DataFrame:
     """A row for each noisy count. Codes that were counted together are joined by " | "."""
-    levels = [part.codecs[column].names() for column in measurement.columns]
+    levels = [table.codecs[column].names() for column in measurement.columns]
     for axis, merge in enumerate(measurement.merges or ()):
         groups = (
             [levels[axis][code] for code in np.flatnonzero(merge == group)]
@@ -33,7 +33,7 @@ def measurement_frame(part: TableModel, measurement: Measurement) -> pd.DataFram
         levels[axis] = [
             group[0] if len(group) == 1 else " | ".join(map(str, group)) for group in groups
         ]
-    index = index_of(levels, [part.names[column] for column in measurement.columns])
+    index = index_of(levels, [table.names[column] for column in measurement.columns])
     return pd.DataFrame(
         {"count": measurement.counts, "sigma": np.sqrt(measurement.variance)}, index
     )

@@ -1,5 +1,6 @@
 """A user's column names, conditions and partial rows, in a model's own terms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,31 +8,40 @@ import numpy as np
 import pyarrow as pa
 
 from hushtable.base.options import position
-from hushtable.columns.conditions import Conditions
 from hushtable.errors import OptionError
 from hushtable.features.cells import Cells
 from hushtable.features.codec import Codec, Drawn, Extra
 from hushtable.features.selection import Selection, check_condition
 from hushtable.io.reading import open_exactly
-from hushtable.release.release import OutputColumn, Release
+from hushtable.release.release import Release
+from hushtable.release.sampling import Given
 
 
 @dataclass(frozen=True, eq=False)
-class Modelled:
+class NamedColumn:
     """An output column that is not a key."""
 
-    slot: OutputColumn
-    index: int  # among its part's columns
+    label: str | int  # "table.column" among linked tables
+    rows_of: int  # the table model that has a row for each row of its output table
+    table: int  # the one that has its feature
+    place: int
     codec: Codec
 
     @classmethod
-    def named(cls, release: Release, name: Any, user: str) -> "Modelled":
+    def of(cls, release: Release, name: Any, user: str) -> "NamedColumn":
         columns = [
-            cls(slot, slot.source, release.parts[slot.part].codecs[slot.source])
-            for slot in release.layouts[0].slots
-            if isinstance(slot.source, int)
+            cls(
+                f"{layout.name}.{own.label}" if layout.name else own.label,
+                layout.table,
+                own.table,
+                own.source,
+                release.tables[own.table].codecs[own.source],
+            )
+            for layout in release.layouts
+            for own in layout.columns
+            if isinstance(own.source, int)
         ]
-        return columns[position(name, [str(column.slot.label) for column in columns], user)]
+        return columns[position(name, [str(column.label) for column in columns], user)]
 
     def select(self, condition: Any) -> Selection:
         check_condition(self.codec, condition)
@@ -49,7 +59,7 @@ class Modelled:
             or (bins and ticks is not None and bins.scale.exceeds(ticks).any())
         ):
             raise OptionError(
-                f"given= has a value of {self.slot.label!r} that this model lacks: see model.schema"
+                f"given= has a value of {self.label!r} that this model lacks: see model.schema"
             )
         codes = codec.encode(cells)
         # A marker may be spelled as a number.
@@ -58,25 +68,24 @@ class Modelled:
         )
 
 
-def selections(release: Release, conditions: Conditions) -> list[dict[int, Selection]]:
-    """For each part, the conditions on its columns."""
-    by_part: list[dict[int, Selection]] = [{} for _ in release.parts]
-    for name, condition in conditions.items():
-        column = Modelled.named(release, name, "given")
-        selection = by_part[column.slot.part][column.index] = column.select(condition)
+def selections(release: Release, conditions: Any) -> Given:
+    if not isinstance(conditions, Mapping | None):
+        raise OptionError("with several rows a person, given= takes conditions, and not a frame")
+    given: list[dict[int, Selection]] = [{} for _ in release.tables]
+    for name, condition in (conditions or {}).items():
+        column = NamedColumn.of(release, name, "given")
+        selection = given[column.table][column.place] = column.select(condition)
         if not selection.chances.any():
-            raise OptionError(f"no row of this model has {name} = {condition!r}: see model.schema")
-    return by_part
+            raise OptionError(f"no row of this model has {name} = {condition!r}: see its schema")
+    return given
 
 
 def fixed_columns(release: Release, frame: Any) -> tuple[int, dict[int, Drawn]]:
     """How many rows are to be completed, and the columns that they already have."""
-    if len(release.parts) > 1:
-        raise OptionError("a model of people takes given= as a dict of conditions, not as a frame")
     table = open_exactly(frame)
-    columns = [Modelled.named(release, name, "given") for name in table.names]
+    columns = [NamedColumn.of(release, name, "given") for name in table.names]
     pieces = list(table.batches())
     if not (rows := sum(map(len, pieces))):
         return 0, {}
     pairs = zip(columns, pa.concat_tables(pieces).columns, strict=True)
-    return rows, {column.index: column.fix(Cells.of(values)) for column, values in pairs}
+    return rows, {column.place: column.fix(Cells.of(values)) for column, values in pairs}

@@ -1,11 +1,12 @@
-"""Ranks each person's rows, so that a view can keep the first few.
+"""Bounds each person's contribution: ranks their rows, so that a view can keep the first few.
 
 Siblings are ranked by the hash of their cells, so which rows a cap keeps depends on that person's
-rows alone, never on file order or on anyone else.
+rows alone, never on file order or on anyone else. With caps (2, 3), a person who has five orders
+keeps two, and of each of those orders' items, three: at most six items in all.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -15,59 +16,96 @@ from numpy.typing import NDArray
 
 from hushtable import _core
 from hushtable.base.arrays import Integers
-from hushtable.features.cells import folded, hashes
+from hushtable.features.cells import hashes
+from hushtable.features.dictionary import DictionaryColumn
 from hushtable.io.reading.faults import Fault, are_kept
-from hushtable.privacy.blocks import Block, DictionaryColumn
+from hushtable.privacy.blocks import Block, read_blocks
 from hushtable.privacy.executors import Executor, Shard
-from hushtable.privacy.join import (
-    FAULT,
-    OWNER,
-    Joint,
-    concatenated,
-    deal_by_person,
-    faults_of,
-    find_rows,
-)
-from hushtable.privacy.views import Branch, Reference, View
-
-_NOTHING = np.zeros(0, np.int64)
+from hushtable.privacy.join import OWNER, Joint, concatenated, deal_by_person, faults_of, find_rows
+from hushtable.privacy.views import PrivateTable, View
 
 Hashes = NDArray[np.uint64]
 
 
 @dataclass(frozen=True, eq=False)
-class ChildRows:
-    """One branch's rows in one bucket."""
+class RankedRows:
+    """One table's rows in one bucket. Those of the root have no parents and no ranks."""
 
     block: Block
-    parent: int | None
-    parent_rows: Integers
-    ranks: Integers  # among siblings
+    parent: int | None = None
+    parent_rows: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    ranks: Integers = field(default_factory=lambda: np.zeros(0, np.int64))  # among siblings
 
 
 @dataclass(frozen=True, eq=False)
 class Bucket:
-    branches: list[ChildRows]
-    faults: Integers  # for each table, how many people have each `Fault`
+    """Some people, with all their rows."""
+
+    tables: list[RankedRows]
+    faults: Integers  # for each table that was read, how many people have each `Fault`
 
     @property
     def nbytes(self) -> int:
-        return sum(
-            child_rows.block.nbytes + 2 * child_rows.ranks.nbytes for child_rows in self.branches
+        return sum(own.block.nbytes + 2 * own.ranks.nbytes for own in self.tables)
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """A table of a bucket, as quantities read it."""
+
+    bucket: Bucket
+    index: int
+
+    def __len__(self) -> int:
+        return self.bucket.tables[self.index].block.rows
+
+    def cells(self, column: str) -> DictionaryColumn:
+        cells: DictionaryColumn = self.bucket.tables[self.index].block.columns[column]
+        return cells
+
+    def parents(self) -> tuple["_Rows", Integers]:
+        own = self.bucket.tables[self.index]
+        return self.table(own.parent or 0), own.parent_rows
+
+    def table(self, index: int) -> "_Rows":
+        return _Rows(self.bucket, index)
+
+
+def read_people(executor: Executor, tables: Sequence[PrivateTable]) -> list[Shard]:
+    """Shards of `Bucket`s."""
+    root, joints = tables[0], list(map(Joint.of, tables))
+    if root.table and len(tables) == 1:
+        return executor.keep(
+            partial(_each_row, root.table.names, root.lookups), root.table.partitions
         )
+    job = _tree if root.table else _people_and_rows
+    return executor.keep(partial(job, joints), *deal_by_person(executor, tables))
 
 
-def gather(executor: Executor, branches: Sequence[Branch]) -> list[Shard]:
-    """Lots of `Bucket`s."""
-    joints = list(map(Joint.of, branches))
-    job = _people_and_rows if branches[0].table is None else _tree
-    return executor.keep(partial(job, joints), *deal_by_person(executor, branches))
+def count_faults(buckets: Iterable[Bucket]) -> Integers | int:
+    return sum(bucket.faults for bucket in buckets)
 
 
-def _row_hashes(block: Block) -> Hashes:
+def view_blocks(view: View, buckets: Iterable[Bucket]) -> Iterator[Block]:
+    """The view's quantities, read from whole people, for the rows within its caps."""
+    for bucket in buckets:
+        rows = _Rows(bucket, view.table)
+        block = Block(len(rows), {quantity: quantity.read(rows) for quantity in view.quantities})
+        caps, own = list(view.caps), bucket.tables[view.table]
+        if own.parent is None:
+            yield block
+            continue
+        places, is_kept = np.arange(block.rows), np.ones(block.rows, bool)
+        while own.parent is not None:
+            is_kept &= own.ranks[places] < caps.pop()
+            places, own = own.parent_rows[places], bucket.tables[own.parent]
+        yield block.take(np.flatnonzero(is_kept))
+
+
+def _row_hashes(block: Block, joint: Joint) -> Hashes:
     mixed = np.zeros(block.rows, np.uint64)
-    for column in block.columns[:FAULT]:
-        mixed += hashes(column.cells.text)[column.indices]
+    for name in joint.names:
+        mixed += hashes(block.columns[name].cells.text)[block.columns[name].indices]
         mixed *= np.uint64(0x9E3779B97F4A7C15)
         mixed ^= mixed >> np.uint64(29)
     return mixed
@@ -95,10 +133,22 @@ def _orphaned(faults: Any, is_orphan: Any) -> Any:
     return np.where(is_orphan & are_kept(faults), Fault.ORPHAN, faults)
 
 
+def _each_row(
+    names: Sequence[str], lookups: Mapping[str, pa.Array], partition: Any
+) -> Iterator[Bucket]:
+    """One table, in which each row is a person."""
+    for block, faults in read_blocks(names, lookups, partition):
+        counts = np.zeros(len(Fault), np.int64)
+        _core.tally(faults, counts)
+        if counts[Fault.TOTAL :].any():
+            block = block.take(np.flatnonzero(are_kept(faults)))
+        yield Bucket([RankedRows(block)], counts[None])
+
+
 def _people_and_rows(joints: list[Joint], _: object, shard: Iterable[Block]) -> Iterator[Bucket]:
     """One table. A person is a key, and their first row by rank speaks for them."""
-    block = concatenated(shard, joints[1].width)
-    (people, is_keyless), row_hashes = _people(block), _row_hashes(block)
+    block = concatenated(shard, joints[1])
+    (people, is_keyless), row_hashes = _people(block), _row_hashes(block, joints[1])
     faults = _orphaned(faults_of(block), is_keyless & (not joints[1].keeps_keyless))
     counts = _count_faults(faults, people, row_hashes)
     kept = np.flatnonzero(are_kept(faults))
@@ -107,61 +157,30 @@ def _people_and_rows(joints: list[Joint], _: object, shard: Iterable[Block]) -> 
     ranks = _ranks(people, row_hashes[kept])
     firsts = np.flatnonzero(ranks == 0)
     numbers[people[firsts]] = np.arange(len(firsts))
-    root = ChildRows(block.take(firsts), None, _NOTHING, _NOTHING)
-    yield Bucket([root, ChildRows(block, 0, numbers[people], ranks)], counts[None])
+    root = RankedRows(block.take(firsts))
+    yield Bucket([root, RankedRows(block, 0, numbers[people], ranks)], counts[None])
 
 
 def _tree(joints: list[Joint], *shards: Iterable[Block]) -> Iterator[Bucket]:
     """Linked tables. Of several rows with one key, the first by hash is the one referred to."""
-    branches: list[ChildRows] = []
+    tables: list[RankedRows] = []
     counts: list[Integers] = []
     kept_hashes: list[Hashes] = []
     for joint, shard in zip(joints, shards, strict=True):
-        block = concatenated(shard, joint.width)
-        people, faults, row_hashes = _people(block)[0], faults_of(block), _row_hashes(block)
+        block = concatenated(shard, joint)
+        people, faults, row_hashes = _people(block)[0], faults_of(block), _row_hashes(block, joint)
         if joint.parent is None:
             kept = np.flatnonzero(are_kept(faults))
             kept = kept[_ranks(people[kept], row_hashes[kept]) == 0]
-            branches.append(ChildRows(block.take(kept), None, _NOTHING, _NOTHING))
+            tables.append(RankedRows(block.take(kept)))
         else:
             order = np.argsort(kept_hashes[joint.parent])
-            keys = branches[joint.parent].block.columns[joint.parent_key].take(order)
+            keys = tables[joint.parent].block.columns[joint.parent_key].take(order)
             rows = np.append(order, -1)[find_rows(block.columns[joint.foreign_key], keys)]
             faults = _orphaned(faults, rows < 0)
             kept = np.flatnonzero(are_kept(faults))
             ranks = _ranks(rows[kept], row_hashes[kept])
-            branches.append(ChildRows(block.take(kept), joint.parent, rows[kept], ranks))
+            tables.append(RankedRows(block.take(kept), joint.parent, rows[kept], ranks))
         counts.append(_count_faults(faults, people, row_hashes))
         kept_hashes.append(row_hashes[kept])
-    yield Bucket(branches, np.array(counts))
-
-
-def view_blocks(view: View, buckets: Iterable[Bucket]) -> Iterator[Block]:
-    for bucket in buckets:
-        branch, child_rows = view.branch, bucket.branches[view.branch]
-        # For the viewed branch and each ancestor, its row for each viewed row.
-        rows = {branch: np.arange(child_rows.block.rows)}
-        is_kept = np.ones(child_rows.block.rows, bool)
-        caps = list(view.caps)
-        while child_rows.parent is not None:
-            is_kept &= child_rows.ranks[rows[branch]] < caps.pop()
-            rows[child_rows.parent] = child_rows.parent_rows[rows[branch]]
-            branch, child_rows = child_rows.parent, bucket.branches[child_rows.parent]
-        rows = {branch: own[is_kept] for branch, own in rows.items()}
-        columns = [_column(bucket, name).take(rows[name.branch]) for name in view.columns]
-        yield Block(int(is_kept.sum()), columns)
-
-
-def _column(bucket: Bucket, reference: Reference) -> Any:
-    own = bucket.branches[reference.branch].block
-    if reference.kind == "column":
-        return own.columns[reference.column]
-    child = bucket.branches[reference.column if reference.kind == "children" else 1]
-    children = np.bincount(child.parent_rows, minlength=own.rows)
-    if reference.kind == "children":
-        return DictionaryColumn.of(pa.array(children))
-    cells, first = child.block.columns[reference.column], own.columns[reference.column]
-    values = hashes(folded(cells.cells.text))
-    differs = values[cells.indices] != values[first.indices][child.parent_rows]
-    varies = np.bincount(child.parent_rows, differs, own.rows) > 0
-    return DictionaryColumn.of(pa.array(varies, mask=children < 2))
+    yield Bucket(tables, np.array(counts))

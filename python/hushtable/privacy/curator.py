@@ -1,7 +1,7 @@
 """The curator. Clients name a query and a cost; sensitivities and noise are worked out here."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any, Literal
 
@@ -13,9 +13,9 @@ from hushtable.base.arrays import Booleans, Codes, Estimates, Floats, Integers, 
 from hushtable.estimation.measurement import Measurement, Merges, NoiseScale, groups_of
 from hushtable.features.bucketizers import Bucketizer, Keys
 from hushtable.features.codec import Codec
+from hushtable.features.quantities import Quantity
 from hushtable.io.reading.faults import Fault
-from hushtable.privacy.blocks import count_faults
-from hushtable.privacy.bounding import view_blocks
+from hushtable.privacy.bounding import count_faults
 from hushtable.privacy.executors import Executor, Shard
 from hushtable.privacy.filter import PrivacyFilter
 from hushtable.privacy.marginal_counts import MarginalCounts
@@ -32,27 +32,34 @@ _MAX_KEYS = 100_000
 _ONE_PERSON_LABELS = 1e-4
 
 
+_EVERYONE = View(0, ())
+
+
 class Curator:
-    """Holds one table's rows. After `encoded`, it answers questions about marginals."""
+    """Answers questions about one view of the rows, and after `encoded` about its marginals.
+
+    A view has at most `rows_per_person` rows of anyone, and a row is in one class of each
+    histogram and one cell of each marginal. Every sensitivity here follows from those two facts.
+    """
 
     def __init__(
         self,
         privacy_filter: PrivacyFilter,
         executor: Executor,
-        shards: list[Shard],
-        rows_per_person: int = 1,
+        people: list[Shard],
+        view: View = _EVERYONE,
         counts: MarginalCounts | None = None,
     ) -> None:
-        self._filter, self._executor, self._shards, self._encoded = (
-            privacy_filter,
-            executor,
-            shards,
-            counts,
-        )
+        self._filter, self._executor, self._people = privacy_filter, executor, people
+        self._view, self._encoded = view, counts
         self._dependences: dict[Dependence, dict[Marginal, int]] = {}
-        self.rows_per_person = rows_per_person
+        self._views: dict[View, Curator] = {}
 
     # What is public.
+
+    @property
+    def rows_per_person(self) -> int:
+        return self._view.rows_per_person
 
     @property
     def is_pure(self) -> bool:
@@ -83,29 +90,33 @@ class Curator:
     # Other curators on the same rows and the same budget.
 
     def view(self, view: View) -> "Curator":
-        """Of linked tables: one table, capped, with columns from its ancestors."""
-        shards = self._executor.keep(partial(view_blocks, view), self._shards)
-        return Curator(self._filter, self._executor, shards, view.rows_per_person)
+        """Asking again for one view gives the same curator, with the counts that it has."""
+        return self._views.setdefault(
+            view, Curator(self._filter, self._executor, self._people, view)
+        )
 
-    def encoded(self, codecs: Mapping[int, Codec]) -> "Curator":
-        """These columns as codes, numbered in the order given."""
-        return self._counting(MarginalCounts.encode(self._executor, self._shards, codecs))
+    def encoded(self, codecs: Mapping[Quantity, Codec]) -> "Curator":
+        """These quantities as codes, numbered in the order given."""
+        return self._counting(
+            MarginalCounts.encode(self._executor, self._people, self._view, codecs)
+        )
 
     def merged(self, merges: Sequence[Codes]) -> "Curator":
         """With each column's codes mapped to fewer."""
         return self._counting(self._counts.merged(merges))
 
     def _counting(self, counts: MarginalCounts) -> "Curator":
-        return Curator(self._filter, self._executor, [], self.rows_per_person, counts)
+        return Curator(self._filter, self._executor, [], self._view, counts)
 
     @property
     def _counts(self) -> MarginalCounts:
-        assert self._encoded is not None, "encode the rows first"
+        if self._encoded is None:
+            raise RuntimeError("marginals need an encoded view")
         return self._encoded
 
     @cached_property
     def _value_counts(self) -> ValueCounts:
-        return ValueCounts(self._executor, self._shards)
+        return ValueCounts(self._executor, self._people, self._view)
 
     # Questions about cells.
 
@@ -126,18 +137,21 @@ class Curator:
         One row stands for each person, so they add one to one count of each table.
         """
         counts = np.zeros((tables, len(Fault)), np.int64)
-        for own in self._executor.run(count_faults, self._shards):
+        for own in self._executor.run(count_faults, self._people):
             counts += own
         return self._filter.release(list(counts), 1, cost, "malformed and dropped rows")
 
     def histograms(
-        self, bucketizers: Mapping[int, Bucketizer], cost: float, purpose: str
+        self, bucketizers: Mapping[Quantity, Bucketizer], cost: float, purpose: str
     ) -> tuple[list[Floats], NoiseScale]:
-        """For each column, how many cells fall in each of its ballot's classes."""
-        assert all(isinstance(bucketizer, Bucketizer) for bucketizer in bucketizers.values())
+        """For each quantity, how many rows fall in each of its bucketizer's classes."""
+        if not all(isinstance(bucketizer, Bucketizer) for bucketizer in bucketizers.values()):
+            raise TypeError("only a known bucketizer is sure to class each cell alone")
         return self._release(self._value_counts.histograms(bucketizers), cost, purpose)
 
-    def distinct(self, columns: list[int], rows: float, cost: float) -> tuple[list[float], float]:
+    def distinct(
+        self, columns: list[Quantity], rows: float, cost: float
+    ) -> tuple[list[float], float]:
         """How many different cells each column has, and the noise on that. `rows` is noisy."""
         one_in = int(rows // _MAX_KEYS) + 1
         counts, noise_scale = self._release(
@@ -146,10 +160,11 @@ class Curator:
         return [float(count[0]) * one_in for count in counts], noise_scale.sigma * one_in
 
     def labels(
-        self, queries: Mapping[int, Keys], rows: float, cost: float, purpose: str
+        self, queries: Mapping[Quantity, Keys], rows: float, cost: float, purpose: str
     ) -> tuple[list[dict[Any, float]], NoiseScale]:
         """Each column's frequent labels and numbers, with noisy counts. `rows` is noisy."""
-        assert self.rows_per_person == 1 and not self.is_pure
+        if self.rows_per_person > 1 or self.is_pure:
+            raise RuntimeError("the threshold holds only with δ > 0 and one row for each person")
         # Each look takes a third of the δ that is left, and no more than keeps the expected
         # number of one-person labels below its limit over all looks.
         looks = 1 + sum(step.mechanism == "threshold" for step in self._filter.steps)
@@ -184,7 +199,7 @@ class Curator:
         """Noisy counts of each marginal's cells, after its `merges` if there are any."""
         tables = self._counts.tables(marginals)
         if merges is not None:
-            tables = list(map(_pooled, tables, merges))
+            tables = list(map(_merged, tables, merges))
         noisy, noise_scale = self._release(tables, cost, purpose)
         parts = zip_longest(marginals, noisy, merges or ())
         return [
@@ -258,8 +273,8 @@ def answer(table: Any, masks: Sequence[Booleans]) -> Any:
     return table[0]
 
 
-def _pooled(counts: Integers, merges: Merges) -> Integers:
+def _merged(counts: Integers, merges: Merges) -> Integers:
     groups = groups_of(merges)
-    pooled = np.zeros(int(groups.max()) + 1, np.int64)
-    np.add.at(pooled, groups, counts)
-    return pooled
+    merged = np.zeros(int(groups.max()) + 1, np.int64)
+    np.add.at(merged, groups, counts)
+    return merged

@@ -1,6 +1,6 @@
 """Where blocks of rows live and where work on them runs: this process, or a Dask cluster.
 
-A lot is some blocks that are worked on together. Every job is a pure function of its lots, and
+A shard is some blocks that are worked on together. Every job is a pure function of its shards, and
 results are only ever added up, so the answer does not depend on how rows are split or on retries.
 """
 
@@ -34,13 +34,14 @@ class Executor(Protocol):
         """`split` yields one piece for each bucket in turn, over and over. Gather each bucket's."""
 
     def run(self, job: Callable[[Any], R], shards: Sequence[Shard]) -> Iterator[R]:
-        """The job's result on each lot, in any order."""
+        """The job's result on each shard, in any order."""
 
     def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
 class _Spilled:
+    file: IO[bytes]
     start: int
     lengths: list[int]
 
@@ -75,15 +76,14 @@ class LocalExecutor:
             raise OutputError(
                 f"temporary space failed ({error.strerror}): point TMPDIR at a larger disk"
             ) from None
-        return _Spilled(start, [len(part) for part in parts])
+        return _Spilled(self._file, start, [len(part) for part in parts])
 
     def _load(self, stored: Any) -> Any:
         if not isinstance(stored, _Spilled):
             return stored
-        assert self._file is not None
         with self._lock:
-            self._file.seek(stored.start)
-            head, *buffers = [self._file.read(length) for length in stored.lengths]
+            stored.file.seek(stored.start)
+            head, *buffers = [stored.file.read(length) for length in stored.lengths]
         return pickle.loads(head, buffers=buffers)
 
     def _open(self, argument: Any) -> Any:
@@ -103,7 +103,7 @@ class LocalExecutor:
         return list(privately(lambda: dask.compute(*tasks, scheduler="threads"), _explain))
 
     def keep(self, produce: Producer, *arguments: Sequence[Any]) -> list[Shard]:
-        # One block to a lot, so that later work on a single large file uses every core.
+        # One block to a shard, so that later work on a single large file uses every core.
         return [[block] for blocks in self._produce(produce, *arguments) for block in blocks]
 
     def regroup(self, split: Producer, shards: Sequence[Shard], buckets: int) -> list[Shard]:
@@ -125,7 +125,7 @@ def _map(job: Callable[[Any], R], items: Sequence[Any]) -> Iterator[R]:
 
 
 class DaskExecutor:
-    """Each lot is a future on a worker. A lost one is computed again from the files."""
+    """Each shard is a future on a worker. A lost one is computed again from the files."""
 
     def __init__(self, client: Any) -> None:
         self._cluster = Cluster(client)

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from hushtable.accounting import Accountant, Cost, discrete_gaussian_threshold
 from hushtable.base.progress import announce
-from hushtable.io.reading import Table, Verdict
-from hushtable.privacy.blocks import read_records
-from hushtable.privacy.bounding import gather
+from hushtable.io.reading import Verdict
+from hushtable.privacy.bounding import read_people
 from hushtable.privacy.curator import Curator
 from hushtable.privacy.executors import DaskExecutor, Executor, LocalExecutor
 from hushtable.privacy.filter import PrivacyFilter
-from hushtable.privacy.views import Branch
+from hushtable.privacy.views import PrivateTable
 
 # Of the budget, for the first line that may be a title. Each later one gets a third as much.
 _TITLE_SHARE = 0.015
@@ -59,9 +57,8 @@ class Gate:
         return Verdict.HEADER if -noisy > noise_scale.threshold(_HEADER_Z) else Verdict.UNSURE
 
     @contextmanager
-    def open(self, source: Table | Sequence[Branch], may_refuse: bool) -> Iterator[Curator]:
-        """If the rows `may_refuse` the fit, only the first step is charged. Of branches, ask the
-        curator for a view."""
+    def open(self, tables: Sequence[PrivateTable], may_refuse: bool) -> Iterator[Curator]:
+        """A curator of the tables. With `may_refuse`, only the first step is charged so far."""
         privacy_filter, executor = self._filter, self._executor
         if may_refuse:
             privacy_filter.charge_first_step()
@@ -69,8 +66,4 @@ class Gate:
             privacy_filter.charge_in_full()
         with closing(executor):
             announce("Reading")
-            if isinstance(source, Table):
-                shards = executor.keep(partial(read_records, source.names), source.partitions)
-            else:
-                shards = gather(executor, source)
-            yield Curator(privacy_filter, executor, shards)
+            yield Curator(privacy_filter, executor, read_people(executor, tables))

@@ -15,50 +15,48 @@ import pyarrow as pa
 from hushtable.base.arrays import Integers
 from hushtable.errors import InputError
 from hushtable.features.cells import Cells, hashes, keys_of, positions
+from hushtable.features.dictionary import DictionaryColumn
 from hushtable.io.reading.faults import Fault, are_kept
-from hushtable.privacy.blocks import Block, DictionaryColumn, count_rows, read_lines
+from hushtable.privacy.blocks import Block, count_rows, read_blocks
 from hushtable.privacy.executors import Executor, Shard
-from hushtable.privacy.views import Branch
+from hushtable.privacy.views import PrivateTable
 
 BUCKET_CELLS = 30_000_000
-FAULT, OWNER = -2, -1
+# Numbers, so that no column can have these names.
+FAULT, OWNER = 0, 1
 
 
 @dataclass(frozen=True)
 class Joint:
-    """A `Branch` without its table, which workers do not need."""
+    """A `PrivateTable` without its partitions, which workers do not need."""
 
-    parent: int | None
-    foreign_key: int
-    parent_key: int
-    width: int
+    names: tuple[str, ...]
     name: str
+    parent: int | None
+    foreign_key: str
+    parent_key: str
     keeps_keyless: bool
 
     @classmethod
-    def of(cls, branch: Branch) -> "Joint":
-        width = len(branch.table.names) if branch.table else 0
-        keys = branch.foreign_key, branch.parent_key
-        return cls(branch.parent, *keys, width, branch.name, branch.keeps_keyless)
+    def of(cls, own: PrivateTable) -> "Joint":
+        names = own.table.names if own.table else ()
+        return cls(names, own.name, own.parent, own.foreign_key, own.parent_key, own.keeps_keyless)
 
 
-def deal_by_person(executor: Executor, branches: Sequence[Branch]) -> list[list[Shard]]:
-    """For each branch, a lot for each bucket."""
-    joints = list(map(Joint.of, branches))
-    root_key = joints[1].parent_key if len(joints) > 1 else None
-    read = []
-    for branch in branches:
-        key = root_key if branch.parent is None else branch.foreign_key
-        table = branch.table
-        job = partial(_read, table.names if table else (), branch.lookups, key)
-        read.append(executor.keep(job, table.partitions) if table else [])
+def deal_by_person(executor: Executor, tables: Sequence[PrivateTable]) -> list[list[Shard]]:
+    """For each of two or more tables, a shard for each bucket."""
+    joints, read = list(map(Joint.of, tables)), []
+    for own, joint in zip(tables, joints, strict=True):
+        key = joints[1].parent_key if own.parent is None else own.foreign_key
+        job = partial(_read, joint.names, own.lookups, key)
+        read.append(executor.keep(job, own.table.partitions) if own.table else [])
     cells = sum(
-        sum(executor.run(count_rows, shards)) * joint.width
+        sum(executor.run(count_rows, shards)) * len(joint.names)
         for shards, joint in zip(read, joints, strict=True)
     )
     buckets = cells // BUCKET_CELLS + 1
 
-    def deal(shards: list[Shard], key: int) -> list[Shard]:
+    def deal(shards: list[Shard], key: str | int) -> list[Shard]:
         return executor.regroup(partial(_split, key, buckets), shards, buckets)
 
     owned: list[list[Shard]] = []
@@ -67,7 +65,7 @@ def deal_by_person(executor: Executor, branches: Sequence[Branch]) -> list[list[
         # A leaf under the person already has their key, and meets them in the bucket.
         if joint.parent is not None and (joint.parent or has_children):
             sides = deal(shards, joint.foreign_key), deal(owned[joint.parent], joint.parent_key)
-            shards = executor.keep(partial(_inherit, joint, joints[joint.parent].width), *sides)
+            shards = executor.keep(partial(_inherit, joint, joints[joint.parent]), *sides)
         owned.append(shards)
     return [deal(shards, OWNER) for shards in owned]
 
@@ -77,30 +75,19 @@ def faults_of(block: Block) -> Any:
     return np.asarray(column.cells.values).astype(np.uint8)[column.indices]
 
 
-def _tagged(columns: Sequence[DictionaryColumn], faults: Any, owners: DictionaryColumn) -> Block:
-    marks = DictionaryColumn(Cells(pa.array(range(len(Fault)))), faults.astype(np.uint8))
-    return Block(len(faults), [*columns, marks, owners])
-
-
-def _no_keys(rows: int) -> DictionaryColumn:
-    return DictionaryColumn(Cells(pa.nulls(1, pa.large_string())), np.zeros(rows, np.uint8))
+def _tagged(block: Block, faults: Any, owners: DictionaryColumn) -> Block:
+    marks = DictionaryColumn(Cells(pa.array(range(len(Fault)))), faults)
+    return Block(block.rows, {**block.columns, FAULT: marks, OWNER: owners})
 
 
 def _read(
-    names: Sequence[str], lookups: Mapping[int, pa.Array], key: int | None, partition: Any
+    names: Sequence[str], lookups: Mapping[str, pa.Array], key: str, partition: Any
 ) -> Iterator[Block]:
-    for block, faults in read_lines(names, partition):
-        for index, valid in lookups.items():
-            keys = keys_of(block.columns[index].cells)
-            is_unlisted = np.asarray(keys.is_valid()) & (positions(keys, valid) < 0)
-            is_unlisted = is_unlisted[block.columns[index].indices] & are_kept(faults)
-            faults = np.where(is_unlisted, Fault.UNLISTED_KEY, faults)
-        yield _tagged(
-            block.columns, faults, _no_keys(block.rows) if key is None else block.columns[key]
-        )
+    for block, faults in read_blocks(names, lookups, partition):
+        yield _tagged(block, faults, block.columns[key])
 
 
-def _split(key: int, buckets: int, blocks: Iterable[Block]) -> Iterator[Block]:
+def _split(key: str | int, buckets: int, blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         if buckets == 1:
             yield block
@@ -114,7 +101,9 @@ def _split(key: int, buckets: int, blocks: Iterable[Block]) -> Iterator[Block]:
         homes %= np.uint64(buckets)
         order = np.argsort(homes, kind="stable")
         for rows in np.split(order, np.searchsorted(homes[order], np.arange(1, buckets))):
-            yield Block(len(rows), [_pruned(column.take(rows)) for column in block.columns])
+            yield Block(
+                len(rows), {name: _pruned(own.take(rows)) for name, own in block.columns.items()}
+            )
 
 
 def _pruned(column: DictionaryColumn) -> DictionaryColumn:
@@ -128,45 +117,48 @@ def _pruned(column: DictionaryColumn) -> DictionaryColumn:
     )
 
 
-def concatenated(shard: Iterable[Block], width: int) -> Block:
+def concatenated(shard: Iterable[Block], joint: Joint) -> Block:
     blocks = [block for block in shard if block.rows]
     if len(blocks) == 1:
         return blocks[0]
     if not blocks:
-        return _tagged([_no_keys(0)] * width, np.zeros(0), _no_keys(0))
+        empty = DictionaryColumn(Cells(pa.nulls(1, pa.large_string())), np.zeros(0, np.uint8))
+        return _tagged(Block(0, dict.fromkeys(joint.names, empty)), empty.indices, empty)
 
-    def join(columns: tuple[DictionaryColumn, ...]) -> DictionaryColumn:
-        distinct = DictionaryColumn.indexed(
-            *Cells.joined([column.cells for column in columns]).distinct()
-        )
+    def join(name: str | int) -> DictionaryColumn:
+        columns = [block.columns[name] for block in blocks]
+        cells = Cells.joined([column.cells for column in columns])
+        distinct = DictionaryColumn.indexed(*cells.distinct())
         starts = np.cumsum([0, *(len(column.cells) for column in columns)])
         parts = [
             distinct.indices[start:][c.indices] for start, c in zip(starts, columns, strict=False)
         ]
         return DictionaryColumn(distinct.cells, np.concatenate(parts))
 
-    columns = zip(*(block.columns for block in blocks), strict=True)
-    return Block(count_rows(blocks), list(map(join, columns)))
+    return Block(count_rows(blocks), {name: join(name) for name in blocks[0].columns})
 
 
 def find_rows(keys: DictionaryColumn, among: DictionaryColumn) -> Integers:
     """For each row, the first row of `among` with the same key, or -1."""
-    own = keys_of(keys.cells)
+    own, theirs = keys.cells.values, among.cells.values
+    # Integers of one type are equal just where their spellings are.
+    if own.type != theirs.type or not pa.types.is_integer(own.type):
+        own = keys_of(keys.cells)
+        theirs = own if among.cells is keys.cells else keys_of(among.cells)
     # Each distinct cell is looked up once, as the first row that holds it.
     firsts = np.full(len(among.cells), len(among.indices))
     np.minimum.at(firsts, among.indices, np.arange(len(among.indices)))
     used = np.flatnonzero(firsts < len(among.indices))
     used = used[np.argsort(firsts[used], kind="stable")]
-    theirs = own if among.cells is keys.cells else keys_of(among.cells)
     found = np.append(firsts[used], -1)[positions(own, theirs.take(used))]
     return np.where(np.asarray(own.is_null()), -1, found)[keys.indices]
 
 
 def _inherit(
-    joint: Joint, parent_width: int, children: Iterable[Block], parents: Iterable[Block]
+    joint: Joint, above: Joint, children: Iterable[Block], parents: Iterable[Block]
 ) -> Iterator[Block]:
     """The children with their parents' owners. One whose parent is dropped is an orphan."""
-    child, parent = concatenated(children, joint.width), concatenated(parents, parent_width)
+    child, parent = concatenated(children, joint), concatenated(parents, above)
     is_kept = are_kept(faults_of(parent))
     order, kept = np.argsort(~is_kept, kind="stable"), int(is_kept.sum())
     keys, owners = (parent.columns[column].take(order) for column in (joint.parent_key, OWNER))
@@ -186,4 +178,4 @@ def _inherit(
         owners = DictionaryColumn.indexed(Cells(with_null), places)
     else:
         owners = child.columns[OWNER]
-    yield _tagged(child.columns[:FAULT], faults, owners)
+    yield _tagged(child, faults, owners)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,8 +11,11 @@ from hushtable import _core
 from hushtable.base.arrays import Codes, Integers, Marginal
 from hushtable.errors import LimitError
 from hushtable.features.codec import Codec
+from hushtable.features.quantities import Quantity
 from hushtable.privacy.blocks import Block
+from hushtable.privacy.bounding import Bucket, view_blocks
 from hushtable.privacy.executors import Executor, Shard
+from hushtable.privacy.views import View
 
 CACHE_CELLS = 24_000_000
 MAX_TABLE_CELLS = 1 << 24
@@ -27,10 +31,10 @@ class MarginalCounts:
 
     @classmethod
     def encode(
-        cls, executor: Executor, blocks: list[Shard], codecs: Mapping[int, Codec]
+        cls, executor: Executor, people: list[Shard], view: View, codecs: Mapping[Quantity, Codec]
     ) -> "MarginalCounts":
         recodings = [np.arange(codec.size, dtype=np.uint16) for codec in codecs.values()]
-        return cls(executor, executor.keep(partial(_encode, codecs), blocks), recodings)
+        return cls(executor, executor.keep(partial(_encode, view, codecs), people), recodings)
 
     def merged(self, merges: Sequence[Codes]) -> "MarginalCounts":
         pairs = zip(merges, self._recodings, strict=True)
@@ -60,12 +64,13 @@ class MarginalCounts:
         return [self._cache[marginal] for marginal in marginals]
 
 
-def _encode(codecs: Mapping[int, Codec], blocks: Iterable[Block]) -> Iterator[Block]:
-    for block in blocks:
-        pairs = ((block.columns[column], codec) for column, codec in codecs.items())
-        yield Block(
-            block.rows, [column.mapped(codec.encode(column.cells)) for column, codec in pairs]
-        )
+def _encode(
+    view: View, codecs: Mapping[Quantity, Codec], buckets: Iterable[Bucket]
+) -> Iterator[Block]:
+    for block in view_blocks(replace(view, quantities=tuple(codecs)), buckets):
+        pairs = ((block.columns[quantity], codec) for quantity, codec in codecs.items())
+        codes = (column.mapped(codec.encode(column.cells)) for column, codec in pairs)
+        yield Block(block.rows, dict(enumerate(codes)))
 
 
 def _count(

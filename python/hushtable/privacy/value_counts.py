@@ -1,6 +1,7 @@
 """Exact answers about single columns, from each block's counts of its distinct cells."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -8,20 +9,34 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hushtable import _core
 from hushtable.base.arrays import Integers
 from hushtable.features.bucketizers import Bucketizer, Keys
-from hushtable.features.cells import hashes, positions
-from hushtable.privacy.blocks import Block, CellCounts, count_rows
+from hushtable.features.cells import Cells, hashes, positions
+from hushtable.features.quantities import Quantity
+from hushtable.privacy.blocks import Block, count_rows
+from hushtable.privacy.bounding import Bucket, view_blocks
 from hushtable.privacy.executors import Executor, Shard
+from hushtable.privacy.views import View
 
 # For each column: its text keys and its number keys.
-KeyLists = dict[int, list[pa.Array]]
+KeyLists = dict[Quantity, list[pa.Array]]
+
+
+@dataclass(frozen=True, eq=False)
+class CellCounts:
+    cells: Cells
+    counts: Integers
+
+    @property
+    def nbytes(self) -> int:
+        return self.counts.nbytes + self.cells.nbytes
 
 
 class ValueCounts:
-    def __init__(self, executor: Executor, blocks: list[Shard]) -> None:
+    def __init__(self, executor: Executor, people: list[Shard], view: View) -> None:
         self._executor = executor
-        self._shards = executor.keep(_tally, blocks)
+        self._shards = executor.keep(partial(_count_cells, view), people)
         self.rows = sum(executor.run(count_rows, self._shards))
 
     def _total(self, job: Any, sizes: Iterable[int]) -> list[Integers]:
@@ -32,11 +47,11 @@ class ValueCounts:
                     total += table
         return totals
 
-    def histograms(self, bucketizers: Mapping[int, Bucketizer]) -> list[Integers]:
+    def histograms(self, bucketizers: Mapping[Quantity, Bucketizer]) -> list[Integers]:
         sizes = (bucketizer.classes for bucketizer in bucketizers.values())
         return self._total(partial(_histograms, bucketizers), sizes)
 
-    def distinct(self, columns: list[int], one_in: int) -> list[Integers]:
+    def distinct(self, columns: list[Quantity], one_in: int) -> list[Integers]:
         """How many different cells have a hash that `one_in` divides. A row adds at most one."""
         seen = [np.zeros(0, np.uint64) for _ in columns]
         for results in self._executor.run(
@@ -46,7 +61,9 @@ class ValueCounts:
                 seen = list(map(np.union1d, seen, found))
         return [np.array([len(values)]) for values in seen]
 
-    def frequent(self, queries: Mapping[int, Keys], floor: int) -> list[tuple[list[Any], Integers]]:
+    def frequent(
+        self, queries: Mapping[Quantity, Keys], floor: int
+    ) -> list[tuple[list[Any], Integers]]:
         """Each column's keys that have at least `floor` rows, sorted by value, with their counts.
 
         Such a key has at least its overall share of some block, so a first pass that looks only
@@ -72,20 +89,25 @@ class ValueCounts:
         return found_keys
 
 
-def _tally(blocks: Iterable[Block]) -> Iterator[Block]:
-    return (Block(block.rows, [column.tally() for column in block.columns]) for block in blocks)
+def _count_cells(view: View, buckets: Iterable[Bucket]) -> Iterator[Block]:
+    for block in view_blocks(view, buckets):
+        counted = {}
+        for quantity, column in block.columns.items():
+            counted[quantity] = CellCounts(column.cells, np.zeros(len(column.cells), np.int64))
+            _core.tally(column.indices, counted[quantity].counts)
+        yield Block(block.rows, counted)
 
 
 def _each(job: Any, blocks: Iterable[Block]) -> list[Any]:
     return list(map(job, blocks))
 
 
-def _sum_by(classes: Integers, tally: CellCounts, size: int) -> Integers:
+def _sum_by(classes: Integers, counted: CellCounts, size: int) -> Integers:
     """A block has far fewer than 2^53 rows, so these float sums are exact. Class -1 is dropped."""
-    return np.bincount(classes + 1, tally.counts, size + 1)[1:].astype(np.int64)
+    return np.bincount(classes + 1, counted.counts, size + 1)[1:].astype(np.int64)
 
 
-def _histograms(bucketizers: Mapping[int, Bucketizer], block: Block) -> list[Integers]:
+def _histograms(bucketizers: Mapping[Quantity, Bucketizer], block: Block) -> list[Integers]:
     return [
         _sum_by(
             bucketizer.classify(block.columns[column].cells),
@@ -96,16 +118,16 @@ def _histograms(bucketizers: Mapping[int, Bucketizer], block: Block) -> list[Int
     ]
 
 
-def _hashes(columns: list[int], one_in: int, block: Block) -> list[Any]:
+def _hashes(columns: list[Quantity], one_in: int, block: Block) -> list[Any]:
     used = (hashes(block.columns[c].cells.text)[block.columns[c].counts > 0] for c in columns)
     return [values[values % np.uint64(one_in) == 0] for values in used]
 
 
-def _candidates(queries: Mapping[int, Keys], share: float, block: Block) -> KeyLists:
-    def common(keys: pa.Array, tally: CellCounts) -> pa.Array:
+def _candidates(queries: Mapping[Quantity, Keys], share: float, block: Block) -> KeyLists:
+    def common(keys: pa.Array, counted: CellCounts) -> pa.Array:
         encoded = pc.dictionary_encode(keys)
         classes = np.asarray(encoded.indices.fill_null(-1)).astype(np.int64)
-        counts = _sum_by(classes, tally, len(encoded.dictionary))
+        counts = _sum_by(classes, counted, len(encoded.dictionary))
         return encoded.dictionary.filter(counts > share * block.rows)
 
     return {
@@ -116,12 +138,12 @@ def _candidates(queries: Mapping[int, Keys], share: float, block: Block) -> KeyL
     }
 
 
-def _key_counts(queries: Mapping[int, Keys], keys: KeyLists, block: Block) -> list[Integers]:
-    def count(column: int) -> Integers:
-        tally = block.columns[column]
-        pairs = zip(queries[column].keys(tally.cells), keys[column], strict=True)
+def _key_counts(queries: Mapping[Quantity, Keys], keys: KeyLists, block: Block) -> list[Integers]:
+    def count(column: Quantity) -> Integers:
+        counted = block.columns[column]
+        pairs = zip(queries[column].keys(counted.cells), keys[column], strict=True)
         return np.concatenate(
-            [_sum_by(positions(own, among), tally, len(among)) for own, among in pairs]
+            [_sum_by(positions(own, among), counted, len(among)) for own, among in pairs]
         )
 
     return list(map(count, queries))

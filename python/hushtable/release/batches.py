@@ -1,6 +1,6 @@
 """One table's rows, as batches that any thread or worker can draw alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,8 +9,9 @@ import pyarrow as pa
 from hushtable.base.threads import in_threads
 from hushtable.errors import OptionError
 from hushtable.features.codec import Drawn
-from hushtable.features.selection import Selection
-from hushtable.release.release import BATCH_CELLS, Release, Sample, joined
+from hushtable.release.decoding import decode
+from hushtable.release.release import Release
+from hushtable.release.sampling import BATCH_CELLS, Given, Sample, draw_people, joined
 
 _MOST_BATCH_ROWS = 1 << 20
 _MOST_TRIES = 100
@@ -21,12 +22,12 @@ class Batches:
     release: Release
     rows: int
     seed: int
-    conditions: Sequence[Mapping[int, Selection]] = ()  # by part
+    conditions: Given = ()
     fixed: Mapping[int, Drawn] = field(default_factory=dict)
 
     @property
     def _size(self) -> int:
-        return min(_MOST_BATCH_ROWS, BATCH_CELLS * 4 // len(self.release.layouts[0].slots))
+        return min(_MOST_BATCH_ROWS, BATCH_CELLS * 4 // len(self.release.layouts[0].columns))
 
     def __len__(self) -> int:
         return max(1, -(-self.rows // self._size))
@@ -40,17 +41,17 @@ class Batches:
                 column: values.take(slice(start, start + rows))
                 for column, values in self.fixed.items()
             }
-            return [Sample(rows, release.parts[0].draw(rows, rng, fixed, {}, is_balanced))]
-        if len(release.parts) == 1:
-            return release.draw(rows, rng, self.conditions, is_balanced)
+            return [Sample(rows, release.tables[0].draw(rows, rng, fixed, {}, is_balanced))]
+        if len(release.tables) == 1:
+            return draw_people(release, rows, rng, self.conditions, is_balanced)
         # People are drawn until their rows are enough, and the last is cut short.
         draws: list[list[Sample]] = []
         for _ in range(_MOST_TRIES):
             left = rows - sum(draw[1].rows for draw in draws)
             if draws and not left:
-                return joined(draws, [None, 0])
+                return joined(release, draws)
             people = int(left / max(release.rows_per_person(1), 1)) + 1
-            draws.append(release.draw(people, rng, self.conditions, is_balanced, left))
+            draws.append(draw_people(release, people, rng, self.conditions, is_balanced, left))
             people_with_rows = int(draws[-1][1].parent_rows.max(initial=-1)) + 1
             root = draws[-1][0]
             draws[-1][0] = Sample(
@@ -60,10 +61,10 @@ class Batches:
 
     def everything(self) -> list[Sample]:
         draws = [self.draw(0)] if len(self) == 1 else list(in_threads(self.draw, range(len(self))))
-        return joined(draws, [part.parent for part in self.release.parts])
+        return joined(self.release, draws)
 
     def __call__(self, index: int) -> pa.Table:
         layout = self.release.layouts[0]
         # A batch has no more people than rows, so its keys cannot reach the next one's.
-        starts = [index * self._size] * len(self.release.parts)
-        return layout.table(self.release.arrays(layout, self.draw(index), starts))
+        starts = [index * self._size] * len(self.release.tables)
+        return layout.to_arrow(decode(self.release, layout, self.draw(index), starts))

@@ -5,12 +5,11 @@ import math
 import numpy as np
 
 from hushtable.features.feature import Feature
-from hushtable.features.selection import Selection
+from hushtable.features.quantities import MAX_CHILDREN, ChildCount, Inherited
+from hushtable.release.layout import Layout
 from hushtable.release.release import Release
 from hushtable.release.table_model import TableModel
-from hushtable.schema import Forbidden, Identifier
-
-MAX_CHILDREN = 1_000_000
+from hushtable.schema import Identifier
 
 
 def ensure(condition: object, problem: str) -> None:
@@ -19,43 +18,38 @@ def ensure(condition: object, problem: str) -> None:
 
 
 def check_release(release: Release) -> None:
-    ensure(release.parts and release.layouts, "it has no tables")
+    tables, layouts = release.tables, release.layouts
+    ensure(tables and layouts, "it has no tables")
     ensure(all(0 < step.cost < math.inf for step in release.receipt.steps), "a step has no cost")
-    for index, part in enumerate(release.parts):
-        _check_part(part)
-        ensure((part.parent is None) == (index == 0), "the tables are not a tree")
-        if part.parent is not None:
-            ensure(0 <= part.parent < index, "the tables are out of order")
-            _check_link(part, release.parts[part.parent])
-    for layout in release.layouts:
-        ensure(0 <= layout.part < len(release.parts), "a table has no model")
-        ensure(
-            0 < len({str(slot.label) for slot in layout.slots}) == len(layout.slots),
-            "column names repeat",
-        )
-        lineage = [layout.part]
-        while (parent := release.parts[lineage[-1]].parent) is not None:
-            lineage.append(parent)
-        for slot in layout.slots:
-            ensure(slot.part in lineage, "a column comes from an unrelated table")
-            is_key = isinstance(slot.source, Identifier)
-            ensure(
-                is_key or slot.source in range(len(release.parts[slot.part].fields)),
-                "a column has no model",
-            )
-        sources = [(s.part, s.source) for s in layout.slots if not isinstance(s.source, Identifier)]
-        ensure(len(set(sources)) == len(sources), "two columns share one model")
-        release.schema(layout)
-    if not release.layouts[0].name:
-        ensure(
-            len(release.layouts) == 1 and release.layouts[0].part == len(release.parts) - 1 < 2,
-            "a model of one table has several",
-        )
+    for index, table in enumerate(tables):
+        _check_table(table)
+        ensure((table.parent is None) == (index == 0), "the tables are not a tree")
+        if table.parent is not None:
+            ensure(0 <= table.parent < index, "the tables are out of order")
+            _check_link(index, table, tables[table.parent])
+    for layout in layouts:
+        _check_layout(release, layout)
+    is_single = len(layouts) == 1 and layouts[0].table == len(tables) - 1 < 2
+    ensure(layouts[0].name or is_single, "a model of one table has several")
 
 
-def _check_part(part: TableModel) -> None:
-    blend, sizes = part.blend, [codec.size for codec in part.codecs]
-    ensure(1 <= part.rows < 1e13, "the row count is impossible")
+def _check_layout(release: Release, layout: Layout) -> None:
+    ensure(0 <= layout.table < len(release.tables), "a table has no model")
+    ensure(0 < len(set(map(str, layout.labels))) == len(layout.columns), "column names repeat")
+    lineage = release.lineage(layout.table)
+    ensure(
+        all(own.table in lineage for own in layout.columns), "a column is from an unrelated table"
+    )
+    sources = [(own.table, own.source) for own in layout.columns if isinstance(own.source, int)]
+    for table, place in sources:
+        ensure(0 <= place < len(release.tables[table].features), "a column has no model")
+    ensure(len(set(sources)) == len(sources), "two columns share one model")
+    release.schema(layout)
+
+
+def _check_table(table: TableModel) -> None:
+    blend, sizes = table.blend, [codec.size for codec in table.codecs]
+    ensure(1 <= table.rows < 1e13, "the row count is impossible")
     ensure(
         min(blend.weights, default=-1) >= 0 and math.isclose(sum(blend.weights), 1),
         "the weights do not sum to one",
@@ -68,38 +62,38 @@ def _check_part(part: TableModel) -> None:
         all(f and 0 <= min(f) <= max(f) < len(sizes) for f in blend.families),
         "the structure is impossible",
     )
-    for measurement in part.measurements:
+    for measurement in table.measurements:
         precision, merges = measurement.precision, measurement.merges or ()
         ensure(((precision == 0) | (precision > 1e-300)).all(), "a variance is impossible")
         ensure(all(np.bincount(merge).all() for merge in merges), "a merged code is empty")
-    ensure(len(set(part.names)) == len(part.names), "column names repeat")
-    for field in part.fields:
-        _check_field(field)
-    for rule in part.rules:
-        ensure(set(rule.columns) <= set(part.names), "a rule names an unknown column")
-        for name, condition in rule.when.items() if isinstance(rule, Forbidden) else ():
-            Selection.of(part.codecs[part.names.index(name)], condition)
+    ensure(len(set(table.names)) == len(table.names), "column names repeat")
+    ensure(len(table.places) == len(sizes), "two features read the same")
+    for feature in table.features:
+        _check_feature(feature)
+    for rule in table.rules:
+        rule.check_features(table.features)
 
 
-def _check_field(field: Feature) -> None:
-    codec = field.codec
+def _check_feature(feature: Feature) -> None:
+    codec = feature.codec
     ensure(len(set(codec.labels)) == len(codec.labels), "a label is listed twice")
-    ensure(not isinstance(field.column, Identifier), "a key is modelled")
-    kind = type(field.column).__name__.lower()
+    ensure(not isinstance(feature.column, Identifier), "a key is modelled")
+    kind = type(feature.column).__name__.lower()
     ensure(not codec.bins or codec.bins.scale.kind == kind, "a column's bins are not of its type")
 
 
-def _check_link(part: TableModel, parent: TableModel) -> None:
-    ensure(min(part.count, *part.inherited, 0) >= 0, "a link is impossible")
-    count = parent.codecs[part.count]
-    bins = count.bins
-    is_whole = bins and bins.scale.kind == "integer" and count.size == count.bin_count
+def _check_link(index: int, table: TableModel, parent: TableModel) -> None:
+    codecs = {feature.quantity: feature.codec for feature in parent.features}
+    count = codecs.get(ChildCount(index))
+    bins = count and count.size == count.bin_count and count.bins
+    is_whole = bins and bins.scale.kind == "integer"
     ensure(
         bins and is_whole and 0 <= bins.edges[0] < bins.edges[-1] <= MAX_CHILDREN + 1,
         "a number of rows is impossible",
     )
-    inherited = part.codecs[len(part.codecs) - len(part.inherited) :]
-    ensure(
-        inherited == [parent.codecs[column] for column in part.inherited],
-        "an inherited column differs",
-    )
+    for feature in table.features:
+        if isinstance(feature.quantity, Inherited):
+            ensure(
+                codecs.get(feature.quantity.quantity) == feature.codec,
+                "an inherited column differs",
+            )

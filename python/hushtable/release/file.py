@@ -21,11 +21,12 @@ from hushtable.features.feature import Feature
 from hushtable.io.storage import Storage
 from hushtable.io.writing import atomic_path
 from hushtable.release.checks import check_release, ensure
-from hushtable.release.release import Layout, Release
+from hushtable.release.layout import Layout
+from hushtable.release.migration import from_format_1
+from hushtable.release.release import Release
 from hushtable.release.table_model import TableModel
 from hushtable.schema import Rule
 
-# Each format has only added keys with defaults, so one reader opens them all.
 FORMAT = 2
 MAX_FILE_BYTES = 4 << 30
 
@@ -50,8 +51,6 @@ class _Part(_Record, frozen=True):
     rows: float
     rules: tuple[Rule, ...]
     parent: int | None
-    count: int
-    inherited: tuple[int, ...]
     families: tuple[tuple[int, ...], ...]
     networks: list[_Network]
     measurements: list[_Measurement]
@@ -74,7 +73,7 @@ def write_release(release: Release, path: Path) -> None:
     floats: list[Any] = [np.zeros(0)]
     merges: list[Any] = [np.zeros(0, np.uint16)]
     parts = []
-    for part in release.parts:
+    for part in release.tables:
         networks = []
         for weight, network in zip(part.blend.weights, part.blend.networks, strict=True):
             tables = network.tables()
@@ -84,17 +83,22 @@ def write_release(release: Release, path: Path) -> None:
             floats += [measurement.counts, measurement.precision]
             merges += measurement.merges or ()
         measured = [_Measurement(m.columns, m.merges is not None) for m in part.measurements]
-        links = part.parent, part.count, part.inherited
         parts.append(
             _Part(
-                part.fields, part.rows, part.rules, *links, part.blend.families, networks, measured
+                part.features,
+                part.rows,
+                part.rules,
+                part.parent,
+                part.blend.families,
+                networks,
+                measured,
             )
         )
     lookups = {
         name: _Lookup(
             storages, {c: table[c].cast(pa.string()).to_pylist() for c in table.column_names}
         )
-        for name, (storages, table) in release.lookups.items()
+        for name, (storages, table) in release.public.items()
     }
     manifest = msgspec.json.encode(
         _Manifest(release.receipt, release.notes, parts, release.layouts, lookups)
@@ -123,6 +127,7 @@ def _digest(tensors: Mapping[str, Any]) -> str:
 
 
 def read_tensors(path: Path) -> dict[str, Any]:
+    """With the manifest in today's format."""
     try:
         ensure(path.stat().st_size <= MAX_FILE_BYTES, "it is larger than 4 GB")
         with safetensors.safe_open(path, "numpy") as file:
@@ -145,6 +150,19 @@ def read_tensors(path: Path) -> dict[str, Any]:
         raise ModelFileError(f"{path} is damaged or is not a hushtable model: {error}") from None
     if metadata.get("sha256") != _digest(tensors):
         raise ModelFileError(f"{path} is damaged: its checksum is wrong; copy it again")
+    if int(version) < FORMAT:
+        try:
+            from_format_1(manifest := msgspec.json.decode(tensors["manifest"].tobytes()))
+        except (
+            LookupError,
+            TypeError,
+            AttributeError,
+            ValueError,
+            RecursionError,
+            msgspec.DecodeError,
+        ):
+            raise ModelFileError(f"{path} is not a valid model of format 1") from None
+        tensors["manifest"] = np.frombuffer(msgspec.json.encode(manifest), np.uint8)
     return tensors
 
 
@@ -220,8 +238,6 @@ def _read_part(part: _Part, floats: _Tape, merges: _Tape) -> TableModel:
         tuple(measurements),
         part.rules,
         part.parent,
-        part.count,
-        part.inherited,
     )
 
 

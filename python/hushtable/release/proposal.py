@@ -13,8 +13,7 @@ from hushtable.features.codec import Codec, Drawn
 from hushtable.features.feature import Feature
 from hushtable.features.recoding import owners, recoded
 from hushtable.features.selection import Selection
-from hushtable.release.constraints import Constraint
-from hushtable.release.fixing import Fixing
+from hushtable.schema.rules import Constraint
 
 # Splitting one column can call for splitting those that are ordered with it.
 _CUT_PASSES = 2
@@ -24,21 +23,21 @@ _MOST_BINS = 1_000
 @dataclass(frozen=True, eq=False)
 class Proposal:
     blend: Blend
-    fields: Sequence[Feature]
-    finer: Sequence[Codec]  # the blend's, whose bins may be parts of the fields'
-    fixings: Sequence[Fixing]
+    features: Sequence[Feature]
+    finer: Sequence[Codec]  # the blend's, whose bins may be parts of the features'
+    constraints: Sequence[Constraint]
     ruled: frozenset[int] = frozenset()  # the columns of the constraints that are built in
     flags: Mapping[int, Floats] = field(default_factory=dict)
 
     @property
     def codecs(self) -> list[Codec]:
-        return [own.codec for own in self.fields]
+        return [own.codec for own in self.features]
 
     def guided(self, constraints: Sequence[Constraint], is_loose: bool) -> "Proposal":
         """Draws only codes that can meet the constraints, in the model's proportions. `is_loose`
         gives up the links from other columns to theirs, which makes that a smaller problem."""
         ruled = frozenset(column for own in constraints for column in own.columns)
-        finer, splits = _refined(self.fields, constraints), {}
+        finer, splits = _refined(self.features, constraints), {}
         for column, (new, old) in enumerate(zip(finer, self.codecs, strict=True)):
             if new.bins and new.size > old.size:
                 shares = np.ones(new.size)
@@ -49,7 +48,7 @@ class Proposal:
         for constraint in constraints:
             blend = constraint.flagged(blend, finer)
             flags[blend.width - 1] = np.array([0.0, 1.0])
-        return Proposal(blend, self.fields, finer, self.fixings, ruled, flags)
+        return Proposal(blend, self.features, finer, self.constraints, ruled, flags)
 
     def draw(
         self,
@@ -63,12 +62,12 @@ class Proposal:
         codecs, finer = self.codecs, self.finer
         given = {c: recoded(values, codecs[c], finer[c]).codes for c, values in fixed.items()}
         chances = {c: selection.on(finer[c]).chances for c, selection in conditions.items()}
-        # A column of which something is asked cannot be overwritten, so its `by` must suit it.
         asked = {*fixed, *conditions, *self.ruled}
-        for fixing in reversed(self.fixings):
-            if fixing.column in asked and (by := fixing.by) not in fixed:
-                asked.add(by)
-                chances[by] = chances.get(by, 1) * fixing.weights[owners(finer[by], codecs[by])]
+        for constraint in reversed(self.constraints):
+            for column, weights in constraint.weights(asked, finer).items():
+                if column not in fixed:
+                    asked.add(column)
+                    chances[column] = chances.get(column, 1) * weights
         sampled = self.blend.sample(rows, rng, given, {**chances, **self.flags}, is_balanced)
         drawn = []
         for column, codes in enumerate(sampled[: len(codecs)]):
@@ -78,19 +77,19 @@ class Proposal:
             else:
                 own = finer[column].drawn(codes, int(rng.integers(2**62)), spans)
                 drawn.append(recoded(own, finer[column], codecs[column]))
-        for fixing in self.fixings:
-            if fixing.column not in fixed:
-                fixing.impose(drawn, fixing.column in asked)
+        for constraint in self.constraints:
+            if fixed.keys().isdisjoint(constraint.overwrites):
+                constraint.impose(drawn, asked)
         return drawn
 
 
-def _refined(fields: Sequence[Feature], constraints: Sequence[Constraint]) -> list[Codec]:
+def _refined(features: Sequence[Feature], constraints: Sequence[Constraint]) -> list[Codec]:
     """The codecs, with bins split where a constraint would leave only a part of one legal.
     They reach the declared bounds, since the only legal values may be ones that no row had."""
-    cuts, finer = [np.zeros(0) for _ in fields], [own.codec for own in fields]
+    cuts, finer = [np.zeros(0) for _ in features], [own.codec for own in features]
     for constraint in [*constraints, *reversed(constraints)] * _CUT_PASSES:
         for column in constraint.columns:
-            codec, declared = fields[column].codec, fields[column].column
+            codec, declared = features[column].codec, features[column].column
             if codec.bins and isinstance(declared, Numeric):
                 bins = codec.bins.widened(declared.low, declared.high)
                 more = np.union1d(cuts[column], constraint.cuts(column, finer))

@@ -12,6 +12,7 @@ from hushtable.base.arrays import Floats, Marginal
 from hushtable.errors import LimitError
 from hushtable.estimation.measurement import Measurement
 from hushtable.features.codec import Codec
+from hushtable.features.quantities import Inherited
 from hushtable.release.release import Release
 from hushtable.release.table_model import TableModel
 from hushtable.reports.association import cramers_v
@@ -56,7 +57,7 @@ class ColumnSummary:
 
 @dataclass
 class Section:
-    """One part of the release."""
+    """One table of the release."""
 
     title: str
     columns: list[ColumnSummary]
@@ -80,7 +81,7 @@ def report_page(release: Release) -> str:
         receipt=receipt,
         odds=math.exp(min(receipt.epsilon, 700)),
         budgets=[(site, list(_spending(site))) for site in receipt.sites or [receipt]],
-        sections=[_section(release, i) for i, part in enumerate(release.parts) if part.fields],
+        sections=[_section(release, i) for i, model in enumerate(release.tables) if model.features],
     )
 
 
@@ -92,66 +93,70 @@ def _spending(receipt: Receipt) -> Iterator[tuple[str, float, list[float]]]:
 
 
 def _section(release: Release, index: int) -> Section:
-    part, measured = release.parts[index], _best_measurements(release.parts[index])
+    model, measured = release.tables[index], _best_measurements(release.tables[index])
     pairs = sorted({pair for columns in measured for pair in combinations(columns, 2)})
-    tables = [_fit(part, m) for columns, m in measured.items() if len(columns) > 1]
-    own = [column for column, field in enumerate(part.fields) if field.role != "inherited"]
+    tables = [_fit(model, m) for columns, m in measured.items() if len(columns) > 1]
+    own = [
+        column
+        for column, feature in enumerate(model.features)
+        if not isinstance(feature.quantity, Inherited)
+    ]
     # A pooled model keeps no measurements, so any pair may be linked.
-    candidates = pairs if measured else combinations(range(len(part.fields)), 2)
-    titles = {layout.part: layout.name or "Their rows" for layout in release.layouts}
+    candidates = pairs if measured else combinations(range(len(model.features)), 2)
+    titles = {layout.table: layout.name or "Their rows" for layout in release.layouts}
     return Section(
-        titles.get(index, "People") if len(release.parts) > 1 else "",
-        [_column(part, column, measured.get((column,)), pairs) for column in own],
+        titles.get(index, "People") if len(release.tables) > 1 else "",
+        [_column(model, column, measured.get((column,)), pairs) for column in own],
         sorted(tables, key=lambda table: -max(table.noise, table.gap or 0)),
-        arcs(part.names, _strongest(part, list(islice(candidates, _MOST_PAIRS)))),
+        arcs(model.names, _strongest(model, list(islice(candidates, _MOST_PAIRS)))),
         len(pairs),
-        bool(part.rules),
+        bool(model.rules),
     )
 
 
-def _best_measurements(part: TableModel) -> dict[Marginal, Measurement]:
+def _best_measurements(model: TableModel) -> dict[Marginal, Measurement]:
     """For each set of columns, the finest table measured, averaged over its repeats."""
     alike: dict[tuple[object, ...], Measurement] = {}
-    for new in part.measurements:
-        merges = new.merges or [np.arange(part.codecs[column].size) for column in new.columns]
+    for new in model.measurements:
+        merges = new.merges or [np.arange(model.codecs[column].size) for column in new.columns]
         key = (new.columns, *(tuple(merge.tolist()) for merge in merges))
         alike[key] = alike[key].averaged(new) if key in alike else new
     by_size = sorted(alike.values(), key=lambda measurement: len(measurement.counts))
     return {tuple(sorted(m.columns)): m for m in by_size if m.precision.all()}
 
 
-def _shares(part: TableModel, columns: Marginal) -> Floats | None:
+def _shares(model: TableModel, columns: Marginal) -> Floats | None:
     try:
-        return part.blend.marginal(columns)
+        return model.blend.marginal(columns)
     except LimitError:
         return None
 
 
-def _fit(part: TableModel, measurement: Measurement) -> Fit:
+def _fit(model: TableModel, measurement: Measurement) -> Fit:
     counts, gap = measurement.counts, None
-    if (shares := _shares(part, measurement.columns)) is not None:
+    if (shares := _shares(model, measurement.columns)) is not None:
         if (groups := measurement.groups) is not None:
             shares = np.bincount(groups, shares, len(counts)).astype(float)
-        gap = float(np.abs(shares - counts / part.rows).sum() / 2)
+        gap = float(np.abs(shares - counts / model.rows).sum() / 2)
     # Noise misses by √(2/π) deviations on average.
-    noise = np.sqrt(measurement.variance * 2 / math.pi).sum() / 2 / part.rows
-    return Fit([part.names[column] for column in measurement.columns], len(counts), noise, gap)
+    noise = np.sqrt(measurement.variance * 2 / math.pi).sum() / 2 / model.rows
+    return Fit([model.names[column] for column in measurement.columns], len(counts), noise, gap)
 
 
 def _column(
-    part: TableModel, column: int, measurement: Measurement | None, pairs: list[tuple[int, int]]
+    model: TableModel, column: int, measurement: Measurement | None, pairs: list[tuple[int, int]]
 ) -> ColumnSummary:
-    codec, shares = part.codecs[column], part.blend.marginal([column])
+    codec, shares = model.codecs[column], model.blend.marginal([column])
     reference, margins = shares, np.zeros_like(shares)
     doubts: list[str] = []
     if is_measured := measurement is not None and len(measurement.counts) == codec.size:
         assert measurement is not None
-        reference = measurement.counts / part.rows
-        margins = 2 * np.sqrt(measurement.variance) / part.rows
-        doubts += _fit(part, measurement).doubts()
-    partners = [part.names[sum(pair) - column] for pair in pairs if column in pair]
+        reference = measurement.counts / model.rows
+        margins = 2 * np.sqrt(measurement.variance) / model.rows
+        doubts += _fit(model, measurement).doubts()
+    partners = [model.names[sum(pair) - column] for pair in pairs if column in pair]
     chart = distribution(_axis(codec), shares, reference, margins)
-    return ColumnSummary(part.names[column], chart, is_measured, partners, doubts)
+    return ColumnSummary(model.names[column], chart, is_measured, partners, doubts)
 
 
 def _axis(codec: Codec) -> Axis:
@@ -167,11 +172,11 @@ def _axis(codec: Codec) -> Axis:
     return Axis(labels, scale.values(lows), scale.values(highs), scale.is_date)
 
 
-def _strongest(part: TableModel, pairs: list[tuple[int, int]]) -> dict[Marginal, float]:
+def _strongest(model: TableModel, pairs: list[tuple[int, int]]) -> dict[Marginal, float]:
     strengths: dict[Marginal, float] = {}
     for pair in pairs:
-        if (shares := _shares(part, pair)) is not None:
-            strengths[pair] = cramers_v(shares.reshape(part.codecs[pair[0]].size, -1)) or 0.0
+        if (shares := _shares(model, pair)) is not None:
+            strengths[pair] = cramers_v(shares.reshape(model.codecs[pair[0]].size, -1)) or 0.0
     clear = (pair for pair in strengths if strengths[pair] > _LEAST_STRENGTH)
     kept = sorted(clear, key=lambda pair: -strengths[pair])
-    return {pair: strengths[pair] for pair in kept[: _LINKS_PER_COLUMN * len(part.fields)]}
+    return {pair: strengths[pair] for pair in kept[: _LINKS_PER_COLUMN * len(model.features)]}

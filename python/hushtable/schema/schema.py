@@ -1,6 +1,5 @@
 """A table's declared columns and rules, and their TOML form."""
 
-import graphlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar, get_args
@@ -12,7 +11,7 @@ from hushtable.base.terminal import printable
 from hushtable.columns.types import Column
 from hushtable.errors import SchemaError
 from hushtable.io.writing import atomic_path
-from hushtable.schema.rules import FixedBy, Rule
+from hushtable.schema.rules import Rule, by_kind
 
 T = TypeVar("T")
 
@@ -47,7 +46,8 @@ class Schema(Mapping[str, Column]):
                 raise SchemaError(f"{rule!r} is not a rule: use ht.Forbidden, FixedBy or Ordered")
             if len(set(rule.columns)) < len(rule.columns):
                 raise SchemaError(f"{rule!r} names one column twice")
-        fixing_order(self.rules)
+        for kind, own in by_kind(self.rules):
+            kind.check_together(own)
 
     def __getitem__(self, name: str) -> Column:
         return self._columns[str(name)]
@@ -102,20 +102,6 @@ def read_toml(path: str | os.PathLike[str], shape: type[T]) -> T:
         raise SchemaError(f"{path} cannot be read: {error.strerror}") from None
     except (ValueError, msgspec.MsgspecError, RecursionError) as error:
         raise SchemaError(f"{path} is not valid: {error}") from None
-
-
-def fixing_order(rules: Iterable[Rule]) -> list[FixedBy]:
-    """The `FixedBy` rules, each after the one that fixes its `by`."""
-    fixing = [rule for rule in rules if isinstance(rule, FixedBy)]
-    by_column = {rule.columns[1]: rule for rule in fixing}
-    if len(by_column) < len(fixing):
-        raise SchemaError("a column can be fixed by only one other")
-    graph = {column: rule.columns[:1] for column, rule in by_column.items()}
-    try:
-        order = list(graphlib.TopologicalSorter(graph).static_order())
-    except graphlib.CycleError as error:
-        raise SchemaError(f"these columns fix each other: {', '.join(error.args[1])}") from None
-    return [by_column[column] for column in order if column in by_column]
 
 
 def _column(name: object, kind: Any) -> Column:

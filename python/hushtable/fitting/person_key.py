@@ -33,7 +33,7 @@ def named_as_person(names: Sequence[str]) -> int | None:
 
 
 def find_person(person: Any, names: Sequence[str]) -> int | None:
-    """The column that `fit`'s `person` means."""
+    """The place of the column that `fit`'s `person` means."""
     if person is False:
         return None
     return named_as_person(names) if person is None else position(person, names, "person")
