@@ -1,4 +1,7 @@
-"""Differentially private synthetic tables. Start with `synthesize` or `fit`."""
+"""Differentially private synthetic tables. Start with `help(ht.synthesize)` or `help(ht.fit)`.
+
+The examples assume `import hushtable as ht`, `import numpy as np` and `import pandas as pd`.
+"""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -18,9 +18,20 @@ from hushtable.errors import BudgetExceeded, OptionError
 
 
 class Accountant:
-    """Keeps everything charged to it (ε, δ)-DP together, by refusing what would pass the cap.
+    """One budget for many releases. It refuses any charge that would pass its cap.
 
-    With `path` the entries live in a SQLite file, created if absent, that processes can share.
+    Args:
+        epsilon: The cap on ε for everything charged to it.
+        delta: The cap on δ. With 0, only releases with delta=0 are admitted.
+        path: A ledger file, created if absent, that keeps the charges and that processes can share.
+            Without it they are kept in memory.
+
+    Example:
+        >>> from hushtable.demo import residents
+        >>> accountant = ht.Accountant(epsilon=2, delta=1e-6)
+        >>> model = ht.fit(residents(), epsilon=1, accountant=accountant)
+        >>> len(accountant.entries)
+        1
     """
 
     _group: tuple[str, str] | None = None
@@ -33,7 +44,16 @@ class Accountant:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Accountant":
-        """Open an existing ledger with the cap that it was created with."""
+        """Open an existing ledger with the cap that it was created with.
+
+        Args:
+            path: The ledger file.
+
+        Example:
+            >>> created = ht.Accountant(epsilon=2, path="budget.ledger")
+            >>> ht.Accountant.open("budget.ledger").epsilon
+            2.0
+        """
         accountant = cls.__new__(cls)
         accountant._ledger = FileLedger(path)
         return accountant
@@ -64,11 +84,31 @@ class Accountant:
         return self._remaining(self.entries)
 
     def affordable(self, delta: float = 0.0) -> float:
-        """The largest ε at which one more fit with this δ would be admitted."""
+        """The largest ε at which one more fit with this δ would be admitted.
+
+        Args:
+            delta: The δ that the fit would ask for.
+
+        Example:
+            >>> round(ht.Accountant(epsilon=1).affordable(), 6)
+            1.0
+        """
         return _affordable(self.remaining, probability("delta", delta, or_zero=True))
 
     def charge(self, cost: Cost, label: str) -> None:
-        """Record a cost for good, or raise `BudgetExceeded` and record nothing."""
+        """Record a cost for good, or raise `BudgetExceeded` and record nothing.
+
+        Args:
+            cost: The `Cost` of a release made with another tool.
+            label: What the release was, for whoever reads the ledger.
+
+        Example:
+            >>> from hushtable.accounting import Cost
+            >>> accountant = ht.Accountant(epsilon=1)
+            >>> accountant.charge(Cost.pure(0.25), "mean age")
+            >>> accountant.spent.epsilon
+            0.25
+        """
         if not isinstance(cost, Cost) or not isinstance(label, str):
             raise OptionError("charge takes a Cost and a text, as in charge(Cost.pure(0.1), 'age')")
         entry = self._entry(cost, label)
@@ -79,6 +119,19 @@ class Accountant:
 
         The function that is returned raises that entry to the whole cost. It raises
         `BudgetExceeded` if others have spent the rest in the meantime.
+
+        Args:
+            cost: The whole `Cost`.
+            share: The part to record now, between 0 and 1.
+            label: What the release was, for whoever reads the ledger.
+
+        Example:
+            >>> from hushtable.accounting import Cost
+            >>> accountant = ht.Accountant(epsilon=1)
+            >>> finish = accountant.charge_in_two_steps(Cost.pure(0.5), 0.1, "survey")
+            >>> finish()
+            >>> accountant.spent.epsilon
+            0.5
         """
         whole, first = self._entry(cost, label), self._entry(cost.part(share), label)
         place = self._ledger.record(first, partial(self._admit, whole))
@@ -93,6 +146,18 @@ class Accountant:
 
         Groups of one partition are charged their maximum, not their sum. The caller promises that
         each person is in one group at most, chosen from that person's own data.
+
+        Args:
+            partition: A name for one way of dividing the people.
+            group: The group within it that the releases read.
+
+        Example:
+            >>> from hushtable.accounting import Cost
+            >>> accountant = ht.Accountant(epsilon=1)
+            >>> for region in ("north", "south"):
+            ...     accountant.parallel("region", region).charge(Cost.pure(0.5), "count")
+            >>> accountant.spent.epsilon
+            0.5
         """
         if self._group is not None:
             raise OptionError("groups do not nest; name a finer partition on the whole accountant")

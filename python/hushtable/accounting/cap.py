@@ -21,7 +21,21 @@ from hushtable.accounting.zcdp import order_for, rho_at_order
 
 @dataclass(frozen=True)
 class Entry:
-    """One charge. `group` is (partition, name) if it read only one of several disjoint groups."""
+    """One charge in a ledger.
+
+    Args:
+        label: What the release was, for whoever reads the ledger.
+        cost: What it was charged.
+        time: When, in UTC.
+        group: (partition, name), if it read only one of several disjoint groups of people.
+
+    Example:
+        >>> from hushtable.accounting import Cost
+        >>> accountant = ht.Accountant(epsilon=1)
+        >>> accountant.charge(Cost.pure(0.25), "mean age")
+        >>> accountant.entries[0].label
+        'mean age'
+    """
 
     label: str
     cost: Cost

@@ -38,6 +38,14 @@ def whole(name: str, value: object, least: int = 1) -> int:
 
 
 def check_budget(epsilon: float, delta: float) -> None:
-    """Refuse anything but a finite ε above 0 and a δ from 0 up to, but not including, 1."""
+    """Refuse anything but a finite ε above 0 and a δ from 0 up to, but not including, 1.
+
+    Args:
+        epsilon: The ε to check.
+        delta: The δ to check.
+
+    Example:
+        >>> ht.accounting.check_budget(1, 1e-9)
+    """
     positive("epsilon", epsilon)
     probability("delta", delta, or_zero=True)

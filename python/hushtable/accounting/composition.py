@@ -13,17 +13,44 @@ _LARGEST_EXPONENT = 700
 
 
 class Guarantee(NamedTuple):
+    """An (ε, δ) pair, as the composition functions return it.
+
+    Args:
+        epsilon: The bound on the privacy loss.
+        delta: The chance that the bound fails.
+
+    Example:
+        >>> ht.accounting.Guarantee(1.0, 1e-9).epsilon
+        1.0
+    """
+
     epsilon: float
     delta: float
 
 
 def sequential_composition(steps: Iterable[tuple[float, float]]) -> Guarantee:
-    """Releases about the same people, each given as (ε, δ): both add up."""
+    """Releases about the same people, each given as (ε, δ): both add up.
+
+    Args:
+        steps: The (ε, δ) of each release.
+
+    Example:
+        >>> round(ht.accounting.sequential_composition([(1, 0), (0.5, 1e-9)]).epsilon, 3)
+        1.5
+    """
     return Guarantee(*map(_sum_up, _columns(steps)))
 
 
 def parallel_composition(steps: Iterable[tuple[float, float]]) -> Guarantee:
-    """Releases about disjoint groups of people, each given as (ε, δ): the largest counts."""
+    """Releases about disjoint groups of people, each given as (ε, δ): the largest counts.
+
+    Args:
+        steps: The (ε, δ) of each release.
+
+    Example:
+        >>> round(ht.accounting.parallel_composition([(1, 0), (0.5, 1e-9)]).epsilon, 3)
+        1.0
+    """
     return Guarantee(*map(max, _columns(steps)))
 
 
@@ -31,6 +58,16 @@ def advanced_composition(epsilon: float, delta: float, count: int, slack: float)
     """The Dwork-Rothblum-Vadhan bound on `count` steps of (ε, δ), for an extra δ of `slack`.
 
     It can be worse than `sequential_composition`, and never beats `optimal_composition`.
+
+    Args:
+        epsilon: The ε of each step.
+        delta: The δ of each step.
+        count: The number of steps.
+        slack: The δ added to the total, in return for a smaller ε.
+
+    Example:
+        >>> round(ht.accounting.advanced_composition(0.1, 0, 100, 1e-6).epsilon, 3)
+        6.308
     """
     check_budget(epsilon, delta)
     count, slack = whole("count", count), probability("slack", slack)
@@ -40,7 +77,18 @@ def advanced_composition(epsilon: float, delta: float, count: int, slack: float)
 
 
 def optimal_composition(epsilon: float, delta: float, count: int, total_delta: float) -> Guarantee:
-    """The least ε of `count` steps of (ε, δ) at `total_delta` (Kairouz, Oh and Viswanath)."""
+    """The least ε of `count` steps of (ε, δ) at `total_delta` (Kairouz, Oh and Viswanath).
+
+    Args:
+        epsilon: The ε of each step.
+        delta: The δ of each step.
+        count: The number of steps.
+        total_delta: The δ of all the steps together.
+
+    Example:
+        >>> round(ht.accounting.optimal_composition(0.1, 0, 100, 1e-6).epsilon, 3)
+        4.775
+    """
     check_budget(epsilon, delta)
     count = whole("count", count)
     total_delta = probability("total_delta", total_delta, or_zero=True)
@@ -57,7 +105,17 @@ def optimal_composition(epsilon: float, delta: float, count: int, total_delta: f
 
 
 def epsilon_per_query(epsilon: float, delta: float, count: int) -> float:
-    """The largest ε that each of `count` pure queries may have, for (ε, δ) in all."""
+    """The largest ε that each of `count` pure queries may have, for (ε, δ) in all.
+
+    Args:
+        epsilon: The ε of all the queries together.
+        delta: Their δ together.
+        count: The number of queries.
+
+    Example:
+        >>> round(ht.accounting.epsilon_per_query(1, 1e-6, 100), 3)
+        0.024
+    """
     check_budget(epsilon, delta)
     even = epsilon / whole("count", count) * DOWN
     if delta == 0:
@@ -70,7 +128,17 @@ def epsilon_per_query(epsilon: float, delta: float, count: int) -> float:
 
 
 def amplify(epsilon: float, delta: float, rate: float) -> Guarantee:
-    """An (ε, δ) release run on a secret sample that takes each person with probability `rate`."""
+    """An (ε, δ) release run on a secret sample that takes each person with probability `rate`.
+
+    Args:
+        epsilon: The release's ε on the sample.
+        delta: Its δ on the sample.
+        rate: The chance that each person is in the sample.
+
+    Example:
+        >>> round(ht.accounting.amplify(1, 0, 0.1).epsilon, 3)
+        0.159
+    """
     check_budget(epsilon, delta)
     rate = probability("rate", rate, or_one=True)
     if epsilon < _LARGEST_EXPONENT:

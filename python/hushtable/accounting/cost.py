@@ -16,10 +16,19 @@ ROUNDING = 2.0**-50
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
-    """A release that is ρ-zCDP, and ε-DP too unless `epsilon` is None.
+    """What a release is charged: it is ρ-zCDP, and ε-DP too unless `epsilon` is None.
 
-    Both hold outside an event of probability `threshold_delta`, in which a label held by one
-    person passes its threshold. `request` is the (ε, δ) that the caller named, for display.
+    Args:
+        rho: Its ρ in zero-concentrated differential privacy.
+        epsilon: Its ε, if it is pure.
+        threshold_delta: The chance that a label held by one person passes a threshold. The
+            guarantees hold outside that event.
+        request: The (ε, δ) that the caller named, for display.
+
+    Example:
+        >>> from hushtable.accounting import Cost
+        >>> print(Cost(rho=0.02))
+        ρ=0.02
     """
 
     rho: float
@@ -41,7 +50,17 @@ class Cost:
 
     @classmethod
     def pure(cls, epsilon: float, delta: float = 0.0) -> "Cost":
-        """Any ε-DP release. A δ lets it find labels by threshold, with the usual share of it."""
+        """The cost of any ε-DP release.
+
+        Args:
+            epsilon: The release's ε.
+            delta: Lets it find labels by threshold, with a tenth of this δ.
+
+        Example:
+            >>> from hushtable.accounting import Cost
+            >>> Cost.pure(0.5).rho
+            0.125
+        """
         check_budget(epsilon, delta)
         return cls(
             rho=float(epsilon) * float(epsilon) / 2,
@@ -52,11 +71,29 @@ class Cost:
 
     @classmethod
     def selection(cls, epsilon: float) -> "Cost":
-        """The exponential mechanism, whose bounded range makes its ρ a quarter of the usual."""
+        """The exponential mechanism, whose bounded range makes its ρ a quarter of the usual.
+
+        Args:
+            epsilon: The selection's ε.
+
+        Example:
+            >>> from hushtable.accounting import Cost
+            >>> Cost.selection(1).rho
+            0.125
+        """
         return cls(rho=cls.pure(epsilon).rho / 4, epsilon=epsilon)
 
     def part(self, share: float) -> "Cost":
-        """What a fit with this cost has spent after a share of its budget, in ρ or in ε."""
+        """What a fit with this cost has spent after a share of its budget, in ρ or in ε.
+
+        Args:
+            share: Between 0 and 1.
+
+        Example:
+            >>> from hushtable.accounting import Cost
+            >>> Cost.pure(1).part(0.25).epsilon
+            0.25
+        """
         probability("share", share)
         return Cost(
             rho=self.rho * share if self.epsilon is None else (self.epsilon * share) ** 2 / 2,
@@ -79,7 +116,16 @@ def split_delta(delta: float) -> tuple[float, float]:
 
 
 def fit_cost(epsilon: float, delta: float) -> Cost:
-    """What one fit may spend and be (ε, δ)-DP."""
+    """What one fit may spend and be (ε, δ)-DP.
+
+    Args:
+        epsilon: The fit's ε.
+        delta: The fit's δ.
+
+    Example:
+        >>> round(ht.accounting.fit_cost(1, 1e-9).rho, 3)
+        0.015
+    """
     check_budget(epsilon, delta)
     if delta == 0:
         return Cost.pure(epsilon)

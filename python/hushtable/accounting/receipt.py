@@ -21,6 +21,23 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Receipt(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What a fit guarantees and where its budget went. Print it to see a table.
+
+    Args:
+        epsilon: The ε of the guarantee.
+        delta: The δ of the guarantee.
+        private: False if the noise came from `insecure_seed`.
+        method: The name of the method.
+        unit: What is protected, such as each row or each person.
+        steps: Every noisy release, with its purpose, cost and noise.
+        sites: The receipts of the models that `combine` joined.
+
+    Example:
+        >>> from hushtable.demo import residents
+        >>> ht.fit(residents(), epsilon=1).receipt.unit
+        'each row'
+    """
+
     epsilon: float
     delta: float
     private: bool
@@ -40,7 +57,13 @@ class Receipt(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return f"{text}, even one held by every site; ({apart}) if the sites share no people."
 
     def shares(self) -> dict[str, float]:
-        """The share of the budget spent on each purpose."""
+        """The share of the budget spent on each purpose.
+
+        Example:
+            >>> from hushtable.demo import residents
+            >>> round(sum(ht.fit(residents(), epsilon=1).receipt.shares().values()), 6)
+            1.0
+        """
         total = sum(step.cost for step in self.steps) or 1.0
         shares: dict[str, float] = {}
         for step in self.steps:

@@ -14,7 +14,16 @@ _LEAST_NOISE, _MOST_NOISE = 1e-6, 1e12
 
 
 def renyi_epsilon(divergences: Mapping[float, float], delta: float) -> float:
-    """The ε at δ, given the summed Rényi divergence at each of some orders above 1."""
+    """The ε at δ, given the summed Rényi divergence at each of some orders above 1.
+
+    Args:
+        divergences: A dict from order to divergence.
+        delta: The δ of the guarantee.
+
+    Example:
+        >>> round(ht.accounting.renyi_epsilon({8: 0.25, 32: 1.0}, 1e-6), 3)
+        1.302
+    """
     delta = probability("delta", delta)
     if not divergences or any(positive("order", order) <= 1 for order in divergences):
         raise OptionError("divergences must map orders above 1 to numbers, as in {8: 0.25}")
@@ -26,7 +35,17 @@ def renyi_epsilon(divergences: Mapping[float, float], delta: float) -> float:
 
 
 def subsampled_gaussian_divergence(rate: float, noise_multiplier: float, order: int) -> float:
-    """The Rényi divergence of one round with noise of σ = `noise_multiplier` × sensitivity."""
+    """The Rényi divergence of one round with noise of σ = `noise_multiplier` × sensitivity.
+
+    Args:
+        rate: The chance that each person is in the sample.
+        noise_multiplier: The noise's standard deviation, divided by the sensitivity.
+        order: The Rényi order: a whole number, 2 or more.
+
+    Example:
+        >>> round(ht.accounting.subsampled_gaussian_divergence(0.1, 2, 8), 3)
+        0.014
+    """
     rate, order = probability("rate", rate, or_one=True), whole("order", order, least=2)
     if not _LEAST_NOISE <= positive("noise_multiplier", noise_multiplier) <= _MOST_NOISE:
         raise OptionError(f"noise_multiplier must be from {_LEAST_NOISE:g} to {_MOST_NOISE:g}")
@@ -49,7 +68,18 @@ def subsampled_gaussian_divergence(rate: float, noise_multiplier: float, order: 
 def subsampled_gaussian_epsilon(
     rate: float, noise_multiplier: float, rounds: int, delta: float
 ) -> float:
-    """The ε of `rounds` Gaussian releases, each on a fresh secret sample taken at `rate`."""
+    """The ε of `rounds` Gaussian releases, each on a fresh secret sample taken at `rate`.
+
+    Args:
+        rate: The chance that each person is in the sample.
+        noise_multiplier: The noise's standard deviation, divided by the sensitivity.
+        rounds: The number of releases.
+        delta: The δ of the guarantee.
+
+    Example:
+        >>> round(ht.accounting.subsampled_gaussian_epsilon(0.01, 1, 1_000, 1e-6), 3)
+        2.437
+    """
     rounds, least = whole("rounds", rounds), math.inf
     for order in _ORDERS:
         divergence = rounds * subsampled_gaussian_divergence(rate, noise_multiplier, order)
@@ -62,7 +92,18 @@ def subsampled_gaussian_epsilon(
 
 
 def subsampled_gaussian_noise(rate: float, epsilon: float, rounds: int, delta: float) -> float:
-    """The least noise multiplier at which `rounds` such releases are (ε, δ)-DP together."""
+    """The least noise multiplier at which `rounds` such releases are (ε, δ)-DP together.
+
+    Args:
+        rate: The chance that each person is in the sample.
+        epsilon: The ε of the guarantee.
+        rounds: The number of releases.
+        delta: The δ of the guarantee.
+
+    Example:
+        >>> round(ht.accounting.subsampled_gaussian_noise(0.01, 1, 1_000, 1e-6), 2)
+        1.66
+    """
     floor = renyi_epsilon(dict.fromkeys(_ORDERS, 0.0), delta)
     if positive("epsilon", epsilon) <= floor * 1.001:
         raise OptionError(f"Rényi accounting cannot show an ε below {floor:.2g}; raise epsilon")

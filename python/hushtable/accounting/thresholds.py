@@ -17,7 +17,18 @@ _LARGEST_SUMMED_SIGMA = 50
 def discrete_laplace_threshold(
     scale: float, delta: float, max_keys: int = 1, max_count: int = 1
 ) -> int:
-    """The least safe threshold above `max_count` for discrete Laplace noise of this scale."""
+    """The least safe threshold above `max_count` for discrete Laplace noise of this scale.
+
+    Args:
+        scale: The scale of the noise on each count.
+        delta: The accepted chance that any key held by one person alone is released.
+        max_keys: The most keys that one person adds to.
+        max_count: The most that one person adds to a key's count.
+
+    Example:
+        >>> ht.accounting.discrete_laplace_threshold(1, 1e-9)
+        22
+    """
     scale = positive("scale", scale) * _SCALE_MARGIN
     # P[Z ≥ m] = e^(−m/scale) / (1 + e^(−1/scale))
     gap = -scale * (math.log(_tail(delta, max_keys)) + math.log1p(math.exp(-1 / scale)))
@@ -27,7 +38,18 @@ def discrete_laplace_threshold(
 def discrete_gaussian_threshold(
     sigma: float, delta: float, max_keys: int = 1, max_count: int = 1
 ) -> int:
-    """The least safe threshold above `max_count`; for σ over 50 it may be one higher."""
+    """The least safe threshold above `max_count`; for σ over 50 it may be one higher.
+
+    Args:
+        sigma: The σ of the discrete Gaussian noise on each count.
+        delta: The accepted chance that any key held by one person alone is released.
+        max_keys: The most keys that one person adds to.
+        max_count: The most that one person adds to a key's count.
+
+    Example:
+        >>> ht.accounting.discrete_gaussian_threshold(5, 1e-9)
+        32
+    """
     sigma = positive("sigma", sigma) * _SCALE_MARGIN
     tail = _tail(delta, max_keys)
     if sigma > _LARGEST_SUMMED_SIGMA:

@@ -26,13 +26,31 @@ def order_for(epsilon: float, delta: float) -> float:
 
 
 def zcdp_rho(epsilon: float, delta: float) -> float:
-    """The largest ρ for which ρ-zCDP implies (ε, δ)-DP."""
+    """The largest ρ for which ρ-zCDP implies (ε, δ)-DP.
+
+    Args:
+        epsilon: The ε of the guarantee.
+        delta: The δ of the guarantee.
+
+    Example:
+        >>> round(ht.accounting.zcdp_rho(1, 1e-9), 3)
+        0.015
+    """
     epsilon, delta = positive("epsilon", epsilon), probability("delta", delta)
     return rho_at_order(epsilon, delta, order_for(epsilon, delta))
 
 
 def zcdp_epsilon(rho: float, delta: float) -> float:
-    """The least ε for which ρ-zCDP implies (ε, δ)-DP."""
+    """The least ε for which ρ-zCDP implies (ε, δ)-DP.
+
+    Args:
+        rho: The ρ of zero-concentrated differential privacy (zCDP).
+        delta: The δ of the guarantee.
+
+    Example:
+        >>> round(ht.accounting.zcdp_epsilon(0.015, 1e-9), 3)
+        1.001
+    """
     rho, delta = positive("rho", rho, or_zero=True), probability("delta", delta)
 
     def epsilon(order: float) -> float:
@@ -42,7 +60,16 @@ def zcdp_epsilon(rho: float, delta: float) -> float:
 
 
 def zcdp_delta(rho: float, epsilon: float) -> float:
-    """The least δ for which ρ-zCDP implies (ε, δ)-DP."""
+    """The least δ for which ρ-zCDP implies (ε, δ)-DP.
+
+    Args:
+        rho: The ρ of zero-concentrated differential privacy (zCDP).
+        epsilon: The ε of the guarantee.
+
+    Example:
+        >>> round(ht.accounting.zcdp_delta(0.5, 1), 3)
+        0.247
+    """
     rho, epsilon = positive("rho", rho), positive("epsilon", epsilon, or_zero=True)
 
     def log_delta(order: float) -> float:

@@ -16,7 +16,16 @@ from hushtable.errors import SchemaError
 
 @dataclass(frozen=True)
 class Range:
-    """From `low` to `high`, both included. Either may be left open."""
+    """A condition on a number or a date, for `given`, `count` and `Forbidden`.
+
+    Args:
+        low: The least value that matches. None leaves this end open.
+        high: The greatest value that matches. None leaves this end open.
+
+    Example:
+        >>> ht.Range(high=17)
+        Range(low=None, high=17)
+    """
 
     low: Any = None
     high: Any = None

@@ -49,7 +49,18 @@ class Declared(
 
 
 class Integer(Declared, frozen=True):
-    """Whole numbers, clamped to the bounds. `markers` are labels such as "N" among them."""
+    """A column of whole numbers. Whatever is left out is discovered privately.
+
+    Args:
+        low: The least value. Smaller ones count as this.
+        high: The greatest value. Larger ones count as this.
+        missing: Whether cells may be empty.
+        markers: Words that stand among the values, such as "refused". They are modelled as labels.
+
+    Example:
+        >>> ht.Integer(0, 120, missing=False)
+        Integer(low=0, high=120, missing=False)
+    """
 
     low: int | None = None
     high: int | None = None
@@ -62,7 +73,19 @@ class Integer(Declared, frozen=True):
 
 
 class Real(Declared, frozen=True):
-    """Numbers with `decimals` places, clamped to the bounds."""
+    """A column of numbers with decimals. Whatever is left out is discovered privately.
+
+    Args:
+        low: The least value. Smaller ones count as this.
+        high: The greatest value. Larger ones count as this.
+        missing: Whether cells may be empty.
+        markers: Words that stand among the values, such as "refused". They are modelled as labels.
+        decimals: How many decimal places the output has, from 0 to 9.
+
+    Example:
+        >>> ht.Real(low=0, decimals=2)
+        Real(low=0.0, decimals=2)
+    """
 
     low: float | None = None
     high: float | None = None
@@ -80,7 +103,20 @@ class Real(Declared, frozen=True):
 
 
 class Datetime(Declared, frozen=True):
-    """Dates or timestamps, cut to a `grain`. Bounds are dates, datetimes or ISO text."""
+    """A column of dates or timestamps. Whatever is left out is discovered privately.
+
+    Args:
+        low: The earliest value, as a date, a datetime or ISO text. Earlier ones count as this.
+        high: The latest value, likewise.
+        missing: Whether cells may be empty.
+        markers: Words that stand among the values, such as "refused". They are modelled as labels.
+        grain: The smallest unit that is kept: "day", "hour", "minute", "second", "millisecond" or
+            "microsecond".
+
+    Example:
+        >>> ht.Datetime("2020-01-01", grain="day")
+        Datetime(low='2020-01-01', grain='day')
+    """
 
     low: Any = None
     high: Any = None
@@ -104,7 +140,17 @@ class Datetime(Declared, frozen=True):
 
 
 class Categorical(Declared, frozen=True):
-    """Labels. `other` says whether the labels left out come back as one placeholder."""
+    """A column of labels. Whatever is left out is discovered privately.
+
+    Args:
+        labels: The possible labels, from a public source. Declared labels are kept however rare.
+        missing: Whether cells may be empty.
+        other: Whether labels that are not listed come back as "(other)".
+
+    Example:
+        >>> ht.Categorical(["yes", "no"], other=False)
+        Categorical(labels=('yes', 'no'), other=False)
+    """
 
     labels: Sequence[Label] | None = None
     missing: bool | None = None
@@ -116,17 +162,43 @@ class Categorical(Declared, frozen=True):
 
 
 class Boolean(Declared, frozen=True):
+    """A column of true and false.
+
+    Args:
+        missing: Whether cells may be empty. Discovered privately if left out.
+
+    Example:
+        >>> ht.Boolean(missing=False)
+        Boolean(missing=False)
+    """
+
     missing: bool | None = None
 
 
 class Text(Declared, frozen=True):
-    """Free text. Only whether a cell is filled is modelled; the words are never copied."""
+    """Free text. Only whether a cell is filled is modelled; the words are never copied.
+
+    Args:
+        missing: Whether cells may be empty. Discovered privately if left out.
+
+    Example:
+        >>> ht.Schema({"notes": ht.Text()})
+        notes: Text()
+    """
 
     missing: bool | None = None
 
 
 class Identifier(Declared, frozen=True):
-    """A key. It is never modelled: the output has fresh ones, numbers if `integer`."""
+    """A key. It is never modelled: the output has fresh, different keys.
+
+    Args:
+        integer: Whether the new keys are numbers, and not text.
+
+    Example:
+        >>> ht.Schema({"invoice": ht.Identifier(integer=True)})
+        invoice: Identifier(integer=True)
+    """
 
     integer: bool | None = None
 

@@ -105,7 +105,19 @@ class Sweep(Result):
 def sweep(
     table: Any, epsilons: Iterable[float] = (0.1, 0.3, 1.0, 3.0, 10.0), **options: Any
 ) -> Sweep:
-    """Fit with `fit`'s options at each ε, and evaluate each sample. The result is NOT private."""
+    """Fit at several budgets and evaluate each sample, to see what ε buys. The result is NOT
+    private.
+
+    Args:
+        table: A public or stand-in table, in any form that `fit` takes.
+        epsilons: The budgets to try.
+        options: Any option of `fit` but `accountant`.
+
+    Example:
+        >>> from hushtable.demo import residents
+        >>> list(ht.sweep(residents(5_000), epsilons=[0.5, 2]).evaluations)
+        [0.5, 2.0]
+    """
     if "accountant" in options:
         raise OptionError("a sweep is not private, so no accountant can cover it: leave it out")
     if unknown := options.keys() - (signature(fit).parameters.keys() - {"epsilon"}):

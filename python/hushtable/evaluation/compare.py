@@ -38,9 +38,26 @@ def evaluate(
 ) -> Evaluation:
     """Score a synthetic table against the real one. The result is NOT private.
 
-    `target` is a column to predict, and `holdout` holds real rows that the synthesizer never saw.
-    `encoding`, `delimiter`, `header_row` and `sheet` are for the real and holdout files, and with
-    `read_alike` for the synthetic one too.
+    Args:
+        real: The real table, in any form that `fit` takes.
+        synthetic: The synthetic table, likewise.
+        target: A column to predict, to compare models trained on each table.
+        holdout: Real rows that the fit never saw. They test those models, and show whether
+            synthetic rows lie closer to the rows that it did see.
+        ignore: Columns to leave out, such as keys.
+        bins: How many bins a column of numbers or dates is compared in, from 2 to 100.
+        seed: Seeds the samples and splits that the scores use.
+        read_alike: Whether `reading` applies to the synthetic file too.
+        decimal: The decimal mark of numbers written as text: "." or ",".
+        day_first: Whether 01/02/2024 is the first of February.
+        reading: `fit`'s encoding, delimiter, header_row and sheet, for the real and holdout files.
+
+    Example:
+        >>> from hushtable.demo import residents
+        >>> real = residents(5_000)
+        >>> evaluation = ht.evaluate(real, ht.synthesize(real, epsilon=1))
+        >>> evaluation.to_dict()["private"]
+        False
     """
     check_whole("bins", 0 if bins is None else bins, 2, 100)
     check_whole("seed", seed, 0, 2**64)

@@ -13,8 +13,17 @@ from hushtable.io.reading import Table
 
 @dataclass(frozen=True)
 class Link:
-    """`child` refers to `parent`, both as "table.column". At most `max_rows` children of each
-    parent row are used; the number is chosen privately if left out."""
+    """A foreign key between two of the tables given to `fit_tables`.
+
+    Args:
+        child: The column that refers to another table, as "table.column".
+        parent: The key that it refers to, as "table.column".
+        max_rows: How many children of each parent row are used. Chosen privately if left out.
+
+    Example:
+        >>> print(ht.Link("orders.buyer", "people.id", max_rows=10))
+        the link orders.buyer -> people.id
+    """
 
     child: str
     parent: str

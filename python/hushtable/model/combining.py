@@ -20,7 +20,17 @@ from hushtable.schema import Column
 
 
 def combine(models: Iterable[Model]) -> Model:
-    """One model of all the sites' rows, each site weighted by its noisy size. It costs nothing."""
+    """One model of all the sites' rows, each site weighted by its noisy size. It costs nothing.
+
+    Args:
+        models: A model from each site, with the same columns and one row for each person.
+
+    Example:
+        >>> from hushtable.demo import residents
+        >>> sites = [ht.fit(residents(seed=site), epsilon=1) for site in (1, 2)]
+        >>> len(ht.combine(sites).receipt.sites)
+        2
+    """
     models = list(models) if isinstance(models, Iterable) else []
     if not models or not all(isinstance(m, Model) and len(m.release.tables) == 1 for m in models):
         raise OptionError(

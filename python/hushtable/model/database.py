@@ -25,7 +25,27 @@ from hushtable.schema import Schema
 
 
 class Database(Fitted):
-    """What `fit_tables` returns. It holds released values and the public tables."""
+    """A private model of linked tables, which `fit_tables` returns.
+
+    It holds noisy values and the public tables only, so using it costs no more privacy. Its
+    columns are named "table.column".
+
+    Args:
+        release: Everything that the fit released. Programs get a model from a fit or from `load`.
+        inputs: The files that were read, which no output may replace.
+
+    Example:
+        >>> people = pd.DataFrame({"id": range(5_000), "town": ["east", "west"] * 2_500})
+        >>> orders = pd.DataFrame({"buyer": [*people["id"]] * 2, "size": ["S", "L"] * 5_000})
+        >>> database = ht.fit_tables(
+        ...     {"people": people, "orders": orders},
+        ...     epsilon=1,
+        ...     person_table="people",
+        ...     links=[ht.Link("orders.buyer", "people.id")],
+        ... )
+        >>> 8_000 < database.count({"orders.size": ["S", "L"]}) < 12_000
+        True
+    """
 
     @property
     def schemas(self) -> dict[str, Schema]:
@@ -55,7 +75,28 @@ class Database(Fitted):
     def sample(
         self, n: int | None = None, seed: int | None = None, given: Conditions | None = None
     ) -> dict[str, pd.DataFrame]:
-        """`n` people with all their rows, and the public tables as they were."""
+        """Synthetic people with all their rows, as a frame for each table. Public tables come back
+        as they were.
+
+        Args:
+            n: How many people to make. By default, the model's noisy count of people.
+            seed: The same seed gives the same rows. It has no effect on privacy.
+            given: Conditions by "table.column" that every row of that table must meet: a value, a
+                list of values or a `Range`.
+
+        Example:
+            >>> people = pd.DataFrame({"id": range(5_000), "town": ["east", "west"] * 2_500})
+            >>> orders = pd.DataFrame({"buyer": [*people["id"]] * 2, "size": ["S", "L"] * 5_000})
+            >>> database = ht.fit_tables(
+            ...     {"people": people, "orders": orders},
+            ...     epsilon=1,
+            ...     person_table="people",
+            ...     links=[ht.Link("orders.buyer", "people.id")],
+            ... )
+            >>> tables = database.sample(10, given={"people.town": "east"})
+            >>> set(tables["people"]["town"])
+            {'east'}
+        """
         release, sizes = self.release, self._batch_sizes(n)
         if sum(sizes) * self._cells_per_person() > MAX_FRAME_CELLS:
             raise LimitError(f"{sum(sizes):,} people are too many for frames: use database.write")
@@ -77,7 +118,28 @@ class Database(Fitted):
         format: Literal["csv", "parquet"] = "csv",
         given: Conditions | None = None,
     ) -> None:
-        """Stream the tables of `sample` into a new folder, one file each."""
+        """Write the tables of `sample` in batches, one file for each.
+
+        Args:
+            folder: A folder that does not exist yet, or is empty.
+            n: How many people to make. By default, the model's noisy count of people.
+            seed: The same seed gives the same rows. It has no effect on privacy.
+            format: "csv" or "parquet".
+            given: Conditions, as for `sample`.
+
+        Example:
+            >>> people = pd.DataFrame({"id": range(5_000), "town": ["east", "west"] * 2_500})
+            >>> orders = pd.DataFrame({"buyer": [*people["id"]] * 2, "size": ["S", "L"] * 5_000})
+            >>> database = ht.fit_tables(
+            ...     {"people": people, "orders": orders},
+            ...     epsilon=1,
+            ...     person_table="people",
+            ...     links=[ht.Link("orders.buyer", "people.id")],
+            ... )
+            >>> database.write("shop", n=10)
+            >>> len(pd.read_csv("shop/people.csv"))
+            10
+        """
         if format not in ("csv", "parquet"):
             raise OptionError("format must be 'csv' or 'parquet'")
         names = [*(layout.name for layout in self.release.layouts), *self.release.public]

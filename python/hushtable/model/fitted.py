@@ -58,7 +58,19 @@ class Fitted:
         return found
 
     def marginal(self, columns: Iterable[Any] | str | int) -> "pd.Series[float]":
-        """Estimated counts for each combination of these columns' bins and labels."""
+        """Estimated counts for each combination of some columns' bins and labels.
+
+        Args:
+            columns: One column or a list. Among linked tables, they come from one table and the
+                tables above it, and the lowest table's rows are counted.
+
+        Example:
+            >>> from hushtable.demo import residents
+            >>> model = ht.fit(residents(), epsilon=1)
+            >>> counts = model.marginal(["housing", "pets"])
+            >>> bool(counts["owned"].sum() > counts["shared"].sum())
+            True
+        """
         is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
         names = [columns] if is_one else list(cast(Iterable[Any], columns))
         if not names or len(set(map(str, names))) < len(names):
@@ -70,7 +82,18 @@ class Fitted:
         return pd.Series(self._estimates.marginal(found), index, name="count")
 
     def count(self, conditions: Conditions) -> float:
-        """The estimated number of rows that meet all the conditions, written as for `given`."""
+        """The estimated number of rows that meet all of some conditions.
+
+        Args:
+            conditions: A dict from column to a value, a list of values or a `Range`. Among linked
+                tables, the rows of the lowest table named are counted.
+
+        Example:
+            >>> from hushtable.demo import residents
+            >>> model = ht.fit(residents(), epsilon=1)
+            >>> model.count({"housing": "owned", "age": ht.Range(65)}) < model.rows / 4
+            True
+        """
         if not isinstance(conditions, Mapping):
             raise OptionError("count takes conditions by column, as in {'age': ht.Range(18, 64)}")
         columns = [NamedColumn.of(self.release, name, "count") for name in conditions]
@@ -82,11 +105,30 @@ class Fitted:
         return Estimates(self.release)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Save to a file that `load` opens. It is as safe to share as a sample.
+
+        Args:
+            path: The file to write.
+
+        Example:
+            >>> from hushtable.demo import residents
+            >>> model = ht.fit(residents(), epsilon=1)
+            >>> model.save("residents.model")
+        """
         check_output(path, self.inputs, table=False)
         write_release(self.release, Path(path))
 
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write an HTML page from released values only, so it is as safe to share as a sample."""
+        """Write an HTML page from released values only, so it is as safe to share as a sample.
+
+        Args:
+            path: The HTML file to write.
+
+        Example:
+            >>> from hushtable.demo import residents
+            >>> model = ht.fit(residents(), epsilon=1)
+            >>> model.report("residents.html")
+        """
         from hushtable.reports.page import write_page
         from hushtable.reports.shareable import report_page
 

@@ -22,7 +22,20 @@ MAX_SAMPLE_ROWS = 10**13
 
 
 class Model(Fitted):
-    """What `fit` returns. It holds released values only, so using it costs no privacy."""
+    """A private model of one table, which `fit` returns.
+
+    It holds noisy values only, so sampling, querying and sharing it cost no more privacy.
+
+    Args:
+        release: Everything that the fit released. Programs get a model from a fit or from `load`.
+        inputs: The files that were read, which no output may replace.
+
+    Example:
+        >>> from hushtable.demo import residents
+        >>> model = ht.fit(residents(), epsilon=1)
+        >>> 19_000 < model.rows < 21_000
+        True
+    """
 
     @property
     def schema(self) -> Schema:
@@ -37,8 +50,21 @@ class Model(Fitted):
     def sample(
         self, n: int | None = None, seed: int | None = None, given: Any = None
     ) -> pd.DataFrame:
-        """Synthetic rows. `given` maps columns to values, lists or `Range`s, or is a frame whose
-        rows are to be completed."""
+        """Synthetic rows, as a pandas frame.
+
+        Args:
+            n: How many rows to make. By default, the model's noisy row count.
+            seed: The same seed gives the same rows. It has no effect on privacy.
+            given: Conditions that every row must meet: a dict from column to a value, a list of
+                values or a `Range`. Or a frame of partial rows, which are completed.
+
+        Example:
+            >>> from hushtable.demo import residents
+            >>> model = ht.fit(residents(), epsilon=1)
+            >>> young = model.sample(50, given={"age": ht.Range(20, 29)})
+            >>> bool(young["age"].between(20, 29).all())
+            True
+        """
         batches, layout = self._batches(n, seed, given), self.release.layouts[0]
         if batches.rows * len(layout.columns) > MAX_FRAME_CELLS:
             raise LimitError(f"{batches.rows:,} rows are too many for a frame: use model.write")
@@ -56,7 +82,22 @@ class Model(Fitted):
         given: Any = None,
         client: Any = None,
     ) -> None:
-        """Stream the rows of `sample` to a file, or to a folder of Parquet parts."""
+        """Write the rows of `sample` to disk in batches, so that they need not fit in memory.
+
+        Args:
+            path: A file, whose ending sets the format, or a folder (ending in /) of Parquet files.
+            n: How many rows to make. By default, the model's noisy row count.
+            seed: The same seed gives the same rows. It has no effect on privacy.
+            given: Conditions or partial rows, as for `sample`.
+            client: A Dask client, to write a folder from a cluster.
+
+        Example:
+            >>> from hushtable.demo import residents
+            >>> model = ht.fit(residents(), epsilon=1)
+            >>> model.write("synthetic.csv", n=100)
+            >>> len(pd.read_csv("synthetic.csv"))
+            100
+        """
         check_output(path, self.inputs)
         batches = self._batches(n, seed, given)
         run = None if client is None else Cluster(client).map

@@ -23,7 +23,20 @@ class SchemaFile(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
 
 
 class Schema(Mapping[str, Column]):
-    """Columns by name. `constant` lists those that are the same in all of a person's rows."""
+    """What is publicly known about a table. Nothing in it is protected, so never copy it from the
+    rows.
+
+    Args:
+        columns: A dict from column name to a type such as `ht.Integer(0, 120)`. Columns that are
+            left out are discovered privately.
+        rules: `Forbidden`, `FixedBy` and `Ordered` rules, which every synthetic row obeys.
+        constant: Columns that have one value in all of a person's rows.
+
+    Example:
+        >>> schema = ht.Schema({"age": ht.Integer(0, 120)}, rules=[ht.Ordered("came", "went")])
+        >>> schema["age"].high
+        120
+    """
 
     rules: tuple[Rule, ...]
     constant: tuple[str, ...]
@@ -67,22 +80,55 @@ class Schema(Mapping[str, Column]):
         return "\n".join(map(printable, [*lines, *map(repr, self.rules), *constant])) or "Schema()"
 
     def to_toml(self) -> str:
+        """The text that `save` writes.
+
+        Example:
+            >>> print(ht.Schema({"notes": ht.Text()}).to_toml().strip())
+            [columns.notes]
+            type = "text"
+        """
         toml = msgspec.toml.encode(SchemaFile(self.constant, self._columns, self.rules)).decode()
         # Only strings can hold control characters, and there an escape means the same.
         return "\n".join(printable(line, lambda c: f"\\U{ord(c):08x}") for line in toml.split("\n"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write TOML that can be edited and passed back as `schema=`."""
+        """Write TOML that can be edited and passed back as `schema=`.
+
+        Args:
+            path: The file to write.
+
+        Example:
+            >>> ht.Schema({"age": ht.Integer(0, 120)}).save("schema.toml")
+        """
         with atomic_path(path) as temporary:
             temporary.write_text(self.to_toml(), encoding="utf-8")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Schema":
+        """Read a schema from TOML.
+
+        Args:
+            path: A file that `save` wrote, or one written by hand.
+
+        Example:
+            >>> ht.Schema({"age": ht.Integer(0, 120)}).save("schema.toml")
+            >>> ht.Schema.load("schema.toml")
+            age: Integer(low=0, high=120)
+        """
         file = read_toml(path, SchemaFile)
         return cls(file.columns, file.rules, file.constant)
 
     @classmethod
     def of(cls, schema: "SchemaLike") -> "Schema":
+        """A schema from any form that `fit` accepts.
+
+        Args:
+            schema: A `Schema`, a dict of column types, the path of a TOML file, or None.
+
+        Example:
+            >>> ht.Schema.of({"age": ht.Integer})
+            age: Integer()
+        """
         if isinstance(schema, Schema):
             return schema
         if isinstance(schema, str | os.PathLike):

@@ -29,7 +29,6 @@ class FixedBy(BaseRule, frozen=True, tag="fixed_by"):
         by: The column that fixes it. Where that is missing or `(other)`, `column` is free.
 
     Example:
-        >>> import hushtable as ht
         >>> ht.FixedBy("region", by="town").columns
         ('town', 'region')
     """

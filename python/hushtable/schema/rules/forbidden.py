@@ -28,7 +28,6 @@ class Forbidden(BaseRule, frozen=True):
         when: Maps each column to a value, a list of values, or a `Range`. None is missing.
 
     Example:
-        >>> import hushtable as ht
         >>> ht.Forbidden({"age": ht.Range(high=14), "status": "married"}).columns
         ('age', 'status')
     """

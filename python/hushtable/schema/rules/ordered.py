@@ -27,7 +27,6 @@ class Ordered(BaseRule, frozen=True):
         second: Another of the same kind.
 
     Example:
-        >>> import hushtable as ht
         >>> ht.Ordered("admitted", "discharged").columns
         ('admitted', 'discharged')
     """
