@@ -128,7 +128,7 @@ class Accountant:
         Example:
             >>> from hushtable.accounting import Cost
             >>> accountant = ht.Accountant(epsilon=1)
-            >>> finish = accountant.charge_in_two_steps(Cost.pure(0.5), 0.1, "survey")
+            >>> finish = accountant.charge_in_two_steps(Cost.pure(0.5), 0.1, "counts")
             >>> finish()
             >>> accountant.spent.epsilon
             0.5

@@ -77,7 +77,7 @@ def sweep(table: str, output: str | None, as_json: bool, **options: Any) -> None
 def _check(output: str | None, inputs: Iterable[str | None]) -> None:
     """Refuse a page that cannot be written before the work, not after."""
     from hushtable.io.writing import check_output
-    from hushtable.reports import require_report_extra
+    from hushtable.reports.page import require_report_extra
 
     if output is not None:
         require_report_extra()

@@ -186,7 +186,7 @@ def _fit(
         options["table"] = table
     check_output(output, inputs, is_table)
     if report is not None:
-        from hushtable.reports import require_report_extra
+        from hushtable.reports.page import require_report_extra
 
         require_report_extra()
         check_output(report, inputs, table=False)

@@ -21,16 +21,10 @@ class _Table(msgspec.Struct, forbid_unknown_fields=True):
     sheet: str | int | None = None
 
 
-class _Link(msgspec.Struct, forbid_unknown_fields=True):
-    child: str
-    parent: str
-    max_rows: int | None = None
-
-
 class _Description(msgspec.Struct, forbid_unknown_fields=True):
     person_table: str
     tables: dict[str, _Table]
-    links: tuple[_Link, ...] = ()
+    links: tuple[Link, ...] = ()
 
 
 def read_description(path: Path) -> dict[str, Any]:
@@ -44,7 +38,7 @@ def read_description(path: Path) -> dict[str, Any]:
             for name, table in tables
         },
         "person_table": description.person_table,
-        "links": [Link(link.child, link.parent, link.max_rows) for link in description.links],
+        "links": description.links,
         "public": [name for name, table in tables if table.public],
         "schemas": {
             name: path.parent / expanded(table.schema) for name, table in tables if table.schema

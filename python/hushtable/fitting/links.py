@@ -2,8 +2,9 @@
 
 import graphlib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from hushtable.base.options import check_whole, position
 from hushtable.errors import SchemaError
@@ -11,8 +12,7 @@ from hushtable.features.quantities import MAX_CHILDREN
 from hushtable.io.reading import Table
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A foreign key between two of the tables given to `fit_tables`.
 
     Args:

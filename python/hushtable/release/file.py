@@ -29,6 +29,7 @@ from hushtable.schema import Rule
 
 FORMAT = 2
 MAX_FILE_BYTES = 4 << 30
+_MALFORMED = (ValueError, LookupError, OverflowError, RecursionError, msgspec.MsgspecError)
 
 
 class _Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -72,28 +73,7 @@ class _Manifest(_Record, frozen=True):
 def write_release(release: Release, path: Path) -> None:
     floats: list[Any] = [np.zeros(0)]
     merges: list[Any] = [np.zeros(0, np.uint16)]
-    parts = []
-    for part in release.tables:
-        networks = []
-        for weight, network in zip(part.blend.weights, part.blend.networks, strict=True):
-            tables = network.tables()
-            floats += [table for _, table in tables]
-            networks.append(_Network(weight, network.sizes, [family for family, _ in tables]))
-        for measurement in part.measurements:
-            floats += [measurement.counts, measurement.precision]
-            merges += measurement.merges or ()
-        measured = [_Measurement(m.columns, m.merges is not None) for m in part.measurements]
-        parts.append(
-            _Part(
-                part.features,
-                part.rows,
-                part.rules,
-                part.parent,
-                part.blend.families,
-                networks,
-                measured,
-            )
-        )
+    parts = [_write_part(table, floats, merges) for table in release.tables]
     lookups = {
         name: _Lookup(
             storages, {c: table[c].cast(pa.string()).to_pylist() for c in table.column_names}
@@ -103,13 +83,22 @@ def write_release(release: Release, path: Path) -> None:
     manifest = msgspec.json.encode(
         _Manifest(release.receipt, release.notes, parts, release.layouts, lookups)
     )
-    write_tensors(
-        {
-            "manifest": np.frombuffer(manifest, np.uint8),
-            "floats": np.concatenate(floats),
-            "merges": np.concatenate(merges),
-        },
-        path,
+    tensors = {"floats": np.concatenate(floats), "merges": np.concatenate(merges)}
+    write_tensors({"manifest": np.frombuffer(manifest, np.uint8), **tensors}, path)
+
+
+def _write_part(table: TableModel, floats: list[Any], merges: list[Any]) -> _Part:
+    blend, networks, measured = table.blend, [], []
+    for weight, network in zip(blend.weights, blend.networks, strict=True):
+        conditionals = network.tables()
+        floats += [chances for _, chances in conditionals]
+        networks.append(_Network(weight, network.sizes, [family for family, _ in conditionals]))
+    for measurement in table.measurements:
+        floats += [measurement.counts, measurement.precision]
+        merges += measurement.merges or ()
+        measured.append(_Measurement(measurement.columns, measurement.merges is not None))
+    return _Part(
+        table.features, table.rows, table.rules, table.parent, blend.families, networks, measured
     )
 
 
@@ -153,14 +142,7 @@ def read_tensors(path: Path) -> dict[str, Any]:
     if int(version) < FORMAT:
         try:
             from_format_1(manifest := msgspec.json.decode(tensors["manifest"].tobytes()))
-        except (
-            LookupError,
-            TypeError,
-            AttributeError,
-            ValueError,
-            RecursionError,
-            msgspec.DecodeError,
-        ):
+        except (*_MALFORMED, TypeError, AttributeError):
             raise ModelFileError(f"{path} is not a valid model of format 1") from None
         tensors["manifest"] = np.frombuffer(msgspec.json.encode(manifest), np.uint8)
     return tensors
@@ -192,15 +174,7 @@ def read_release(path: Path) -> Release:
         }
         release = Release(parts, manifest.layouts, manifest.receipt, manifest.notes, lookups)
         check_release(release)
-    except (
-        Error,
-        ValueError,
-        IndexError,
-        OverflowError,
-        RecursionError,
-        msgspec.MsgspecError,
-        pa.ArrowException,
-    ) as error:
+    except (*_MALFORMED, Error, pa.ArrowException) as error:
         raise ModelFileError(f"{path} is not a valid model: {error}") from None
     return release
 
@@ -225,20 +199,9 @@ def _read_part(part: _Part, floats: _Tape, merges: _Tape) -> TableModel:
         measurements.append(
             Measurement(measured.columns, floats.take(cells), floats.take(cells), own)
         )
-    blend = Blend(
-        tuple(network.weight for network in part.networks),
-        tuple(networks),
-        len(sizes),
-        part.families,
-    )
-    return TableModel(
-        part.fields,
-        blend,
-        part.rows,
-        tuple(measurements),
-        part.rules,
-        part.parent,
-    )
+    weights = tuple(network.weight for network in part.networks)
+    blend = Blend(weights, tuple(networks), len(sizes), part.families)
+    return TableModel(part.fields, blend, part.rows, tuple(measurements), part.rules, part.parent)
 
 
 def _read_lookup(lookup: _Lookup) -> pa.Table:
