@@ -1,3 +1,5 @@
+import doctest
+from dataclasses import fields
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -5,7 +7,7 @@ import pandas as pd
 import pytest
 
 import hushtable as ht
-from hushtable.methods import METHODS, ensemble
+from hushtable.methods import METHODS, auto
 
 LINKING = [name for name in METHODS if name != "independent"]
 
@@ -30,6 +32,10 @@ def error(table, model, marginals):
         (t.value_counts(list(m), normalize=True) for t in (table, synthetic)) for m in marginals
     )
     return np.mean([real.sub(made, fill_value=0).abs().sum() / 2 for real, made in shares])
+
+
+def limit_tree(monkeypatch, cells):
+    monkeypatch.setattr(auto, "ESTIMATION", auto.ESTIMATION._replace(tree_cells=cells))
 
 
 def measured(model):
@@ -171,7 +177,7 @@ def test_a_target_draws_measurements_to_its_column():
 
 
 def test_the_mixture_takes_over_where_a_tree_has_no_room(monkeypatch):
-    monkeypatch.setattr(ensemble, "_TREE_CELLS", 300)
+    limit_tree(monkeypatch, 300)
     rng = np.random.default_rng(0)
     hidden = rng.integers(6, size=20_000)
     table = pd.DataFrame(
@@ -189,7 +195,7 @@ def test_the_mixture_takes_over_where_a_tree_has_no_room(monkeypatch):
 
 @pytest.mark.parametrize("tree_cells", [300, 450_000], ids=["mixture", "tree"])
 def test_columns_that_go_missing_together_do_so_in_the_output(monkeypatch, tree_cells):
-    monkeypatch.setattr(ensemble, "_TREE_CELLS", tree_cells)
+    limit_tree(monkeypatch, tree_cells)
     table, schema = chain(40_000, 8, 8)
     table = table.astype("Int64")
     table.loc[np.random.default_rng(1).random(len(table)) < 0.03, ["c0", "c7"]] = None
@@ -200,7 +206,7 @@ def test_columns_that_go_missing_together_do_so_in_the_output(monkeypatch, tree_
 
 @pytest.mark.parametrize("epsilon", [3, 1_000])
 def test_a_column_that_fixes_another_does_so_in_a_mixture(monkeypatch, epsilon):
-    monkeypatch.setattr(ensemble, "_TREE_CELLS", 300)
+    limit_tree(monkeypatch, 300)
     table, schema = chain(20_000, 5, 12)
     table = table.assign(twin=table["c0"])
     model = fit(
@@ -242,3 +248,13 @@ def test_single_rows_come_from_each_pooled_site_at_its_rate():
     pooled = ht.combine([fit(table, schema, "independent") for table in tables])
     sites = [pooled.sample(1, seed)["site"][0] for seed in range(300)]
     assert sites.count("b") == pytest.approx(75, abs=25)
+
+
+@pytest.mark.parametrize("method", METHODS.values())
+def test_help_explains_each_parameter_and_its_example_runs(method):
+    arguments = method.__doc__.partition("Args:")[2].partition("Example:")[0]
+    assert all(f" {field.name}: " in arguments for field in fields(method))
+    example = doctest.DocTestParser().get_doctest(method.__doc__, {}, method.__name__, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted
+    assert not failed

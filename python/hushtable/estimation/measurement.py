@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushtable.base.arrays import Codes, Floats, Marginal
+from hushtable.estimation.settings import SETTINGS
 
 # For each column of a marginal, the coarser code of each of its codes.
 Merges = tuple[Codes, ...]
@@ -41,6 +42,10 @@ class Measurement:
     def variance(self) -> Floats:
         with np.errstate(divide="ignore"):
             return 1 / self.precision
+
+    @property
+    def positive_counts(self) -> Floats:
+        return np.maximum(self.counts, SETTINGS.least_count_z * np.sqrt(self.variance))
 
     def averaged(self, other: "Measurement") -> "Measurement":
         """The best estimate from two measurements of the same counts."""

@@ -1,29 +1,51 @@
-"""AIM (McKenna, Mullins, Sheldon and Miklau)."""
+"""AIM: select the marginal that the model approximates worst, measure it, refit, and anneal.
+
+McKenna, Mullins, Sheldon and Miklau, "AIM: An Adaptive and Iterative Mechanism for Differentially
+Private Synthetic Data", Proceedings of the VLDB Endowment 15(11), 2022.
+
+Where this departs from the paper:
+
+- Discovery's one-way marginals stand in for the initialisation, which measures every column.
+- The model is fitted by L-BFGS under a weak prior, not by mirror descent.
+- Its size is limited in cells, not megabytes. Very large candidates are left out, and a round on
+  a wide table scores a random part of the rest.
+- The noise is discrete. With δ=0 it is Laplace, and costs are in ε instead of ρ.
+"""
 
 import math
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
 from hushtable.base.options import check_whole, require_whole
 from hushtable.discovery.one_way_marginals import ONE_WAY_SHARE
 from hushtable.estimation.blend import Blend
-from hushtable.methods.estimators import Graphical
+from hushtable.estimation.graphical import MAX_MODEL_CELLS
 from hushtable.methods.loop import Loop
+from hushtable.methods.settings import SETTINGS
 from hushtable.methods.task import Task
 from hushtable.methods.workload import Candidates, WorkloadMethod
 from hushtable.privacy import Curator
 
-MAX_MODEL_CELLS = 2**25
-_ROUND_CELLS = 3e6
-_MOST_ROUNDS = 800
-
 
 @dataclass(frozen=True)
 class AIM(WorkloadMethod):
-    """Adaptive marginals. `rounds` sets the first rounds' cost, by default to 1/(16 × columns) of
-    the budget; `max_cells` limits the junction tree."""
+    """The adaptive and iterative mechanism of McKenna, Mullins, Sheldon and Miklau (2022).
+
+    Args:
+        workload: The marginals that matter: tuples of up to 8 column names, or a dict from such
+            tuples to weights. Links outside them are lost. By default, every three columns.
+        rounds: The first rounds each cost 1/`rounds` of the budget. Later ones cost more, so
+            fewer are run. By default 16 for each column, and at most 800.
+        max_cells: The limit on the model's junction tree. More holds more links, and is slower.
+
+    Example:
+        >>> import hushtable as ht
+        >>> from hushtable.demo import residents
+        >>> method = ht.AIM(workload=[("age", "income"), ("housing", "pets")], rounds=20)
+        >>> len(ht.fit(residents(5_000), epsilon=1.0, method=method).sample(100))
+        100
+    """
 
     rounds: int | None = None
     max_cells: int = 500_000
@@ -34,31 +56,32 @@ class AIM(WorkloadMethod):
         require_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
 
     def fit(self, curator: Curator, task: Task) -> Blend:
-        # The census stands in for the paper's first step, which measures every column.
-        model = Graphical(task, self.max_cells)
-        model.fit(True)
-        loop = Loop(curator, task, model, select_share=0.1)
-        candidates = Candidates(task, self.workload, min(self.max_cells, 1e5))
-        mean_noise = 2**-0.5 if curator.is_pure else math.sqrt(2 / math.pi)
-        left, cost = task.cost, task.cost / (self.rounds or min(16 * len(task.sizes), _MOST_ROUNDS))
-        while left > 0:
-            cost = left if left < 2 * cost else cost
-            left -= cost
-            penalty = mean_noise * loop.sigma(cost)
-            # No misfit reaches twice the rows, so a table with more noise than that cannot win.
-            pool = candidates.for_round(_ROUND_CELLS, 2 * task.total.rows / penalty)
-            pool = list(
-                compress(
-                    pool, model.within_size_limit(pool, 1 - left / task.cost * (1 - ONE_WAY_SHARE))
-                )
+        model = task.graphical(self.max_cells)
+        model.fit(is_final=True)
+        loop = Loop(curator, task, model, select_share=0.1)  # the paper's 1 - α
+        closure = Candidates(task, self.workload, min(self.max_cells, SETTINGS.aim_table_cells))
+        mean_noise_per_sigma = 2**-0.5 if curator.is_pure else math.sqrt(2 / math.pi)
+        rounds = self.rounds or min(16 * len(task.sizes), SETTINGS.aim_rounds)
+        remaining, cost = task.cost, task.cost / rounds
+        while remaining > 0:
+            if remaining < 2 * cost:
+                cost = remaining
+            remaining -= cost
+            noise_per_cell = mean_noise_per_sigma * loop.sigma(cost)
+            # No L1 error reaches twice the rows, so a table with more noise than that cannot win.
+            useful_cells = 2 * task.total.rows / noise_per_cell
+            candidates = closure.for_round(SETTINGS.aim_round_cells, useful_cells)
+            # The model may grow in step with the budget used, which includes the initialisation.
+            unused_share = remaining / task.cost * (1 - ONE_WAY_SHARE)
+            candidates = model.within_size_limit(candidates, share=1 - unused_share)
+            expected_noise = noise_per_cell * np.array(list(map(task.cells, candidates)))
+            chosen, before = loop.worst_approximated(
+                candidates, cost, weights=closure.weights(candidates), penalties=expected_noise
             )
-            pool = pool or [(column,) for column in task.columns]
-            penalties = penalty * np.array(list(map(task.cells, pool)))
-            chosen, before = loop.round(
-                pool, cost, weights=candidates.weights(pool), penalties=penalties
-            )
-            candidates.extend(chosen)
-            if np.abs(model.marginals(chosen) - before).sum() <= penalty * len(before):
-                cost *= 2 if curator.is_pure else 4  # half the noise
+            loop.measure_and_refit(chosen, cost)
+            closure.extend(chosen)
+            # Budget annealing: if the model moved by no more than the noise, halve the noise.
+            if np.abs(model.marginals(chosen) - before).sum() <= noise_per_cell * len(before):
+                cost *= 2 if curator.is_pure else 4
         loop.finish()
         return Blend.of(model.network())

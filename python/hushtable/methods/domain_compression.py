@@ -9,11 +9,11 @@ import numpy as np
 from hushtable.base.arrays import Booleans, Codes, Marginal
 from hushtable.estimation.blend import Blend, Split
 from hushtable.estimation.measurement import Measurement
+from hushtable.methods.settings import SETTINGS
 from hushtable.methods.task import Task
 from hushtable.privacy import Curator
 
-# A table that the settings demand is coarsened, if it has more cells than the first, to the second.
-MOST_CELLS, _COARSE_CELLS = 1 << 20, 1 << 16
+MAX_TABLE_CELLS = 1 << 20
 
 
 class DomainCompression:
@@ -24,14 +24,7 @@ class DomainCompression:
         self, curator: Curator, task: Task, merges: list[Codes], needed: Sequence[Marginal] = ()
     ) -> None:
         self._whole, self._merges = task, _coarsened(task, merges, needed)
-        one_way = [
-            Measurement.of(
-                m.columns,
-                np.bincount(merge, m.counts).astype(float),
-                np.sqrt(np.bincount(merge, m.variance)),
-            )
-            for m, merge in zip(task.one_way, self._merges, strict=True)
-        ]
+        one_way = list(map(_merged, task.one_way, self._merges))
         sizes = [len(m.counts) for m in one_way]
         hints = [h for h in task.hints if all(sizes[c] == task.sizes[c] for c in h.columns)]
         self.curator = curator.merged(self._merges)
@@ -50,22 +43,16 @@ class DomainCompression:
         for measurement in self.task.released:
             merges = tuple(self._merges[column] for column in measurement.columns)
             if measurement.merges is not None:
-                merges = tuple(
-                    outer[inner] for outer, inner in zip(measurement.merges, merges, strict=True)
-                )
+                merges = tuple(map(np.take, measurement.merges, merges))
             self._whole.record([replace(measurement, merges=merges)])
-        splits = {
-            c: self._split(c)
-            for c in self.task.columns
-            if self.task.sizes[c] < self._whole.sizes[c]
-        }
-        return blend.split(splits)
+        merged = [c for c in self.task.columns if self.task.sizes[c] < self._whole.sizes[c]]
+        return blend.split({column: self._split(column) for column in merged})
 
     def _split(self, column: int) -> Split:
         one_way = self._whole.one_way[column]
         # Counts within the noise shrink to nearly nothing, or unused labels would take the rows.
-        sigma = np.sqrt(one_way.variance)
-        return Split(self._merges[column], np.maximum(one_way.counts - sigma / 2, sigma / 20))
+        discount, floor = (z * np.sqrt(one_way.variance) for z in SETTINGS.split_z)
+        return Split(self._merges[column], np.maximum(one_way.counts - discount, floor))
 
 
 def rare_merged(task: Task, least: float) -> list[Codes]:
@@ -74,11 +61,16 @@ def rare_merged(task: Task, least: float) -> list[Codes]:
     return [_merge(task, column, 0 if column in kept else least) for column in task.columns]
 
 
+def _merged(one_way: Measurement, merge: Codes) -> Measurement:
+    counts, variance = (np.bincount(merge, own) for own in (one_way.counts, one_way.variance))
+    return Measurement.of(one_way.columns, counts.astype(float), np.sqrt(variance))
+
+
 def _coarsened(task: Task, merges: list[Codes], needed: Sequence[Marginal]) -> list[Codes]:
     merges, sizes = list(merges), [int(merge.max()) + 1 for merge in merges]
     for marginal in needed:
-        is_large = math.prod(sizes[c] for c in marginal) > MOST_CELLS
-        while is_large and math.prod(sizes[c] for c in marginal) > _COARSE_CELLS:
+        is_large = math.prod(sizes[c] for c in marginal) > MAX_TABLE_CELLS
+        while is_large and math.prod(sizes[c] for c in marginal) > SETTINGS.coarse_cells:
             column = max(marginal, key=sizes.__getitem__)
             merges[column] = _halved(task, column, merges[column])
             sizes[column] = int(merges[column].max()) + 1
@@ -100,15 +92,16 @@ def _merge(task: Task, column: int, least: float) -> Codes:
     """Rare bins join their rare neighbours, and rare labels each other. Missing stays apart."""
     counts, codec = task.one_way[column].counts, task.codecs[column]
     merge = np.zeros(len(counts), np.uint16)
-    groups, pool, pooled = 0, None, 0.0
+    groups, rare_group, rare_rows = 0, None, 0.0
     for code, count in enumerate(counts.tolist()):
         is_rare = count < least and least > 0 and not (codec.missing and code == len(counts) - 1)
-        if code == codec.bin_count or (code < codec.bin_count and (not is_rare or pooled >= least)):
-            pool = None
-        if is_rare and pool is not None:
-            merge[code], pooled = pool, pooled + count
+        ends_run = not is_rare or rare_rows >= least
+        if code == codec.bin_count or (code < codec.bin_count and ends_run):
+            rare_group = None
+        if is_rare and rare_group is not None:
+            merge[code], rare_rows = rare_group, rare_rows + count
             continue
         if is_rare:
-            pool, pooled = groups, count
+            rare_group, rare_rows = groups, count
         merge[code], groups = groups, groups + 1
     return merge

@@ -1,43 +1,71 @@
-"""MWEM (Hardt, Ligett and McSherry)."""
+"""MWEM: select the query that the model answers worst, measure it, and reweight the model.
+
+Hardt, Ligett and McSherry, "A Simple and Practical Algorithm for Differentially Private Data
+Release", NIPS 2012.
+
+Where this departs from the paper's basic algorithm:
+
+- A round measures a whole marginal, or all the cells that one counting query cuts out. Part of
+  each cell's error is left out of a marginal's score, since noise would put it back.
+- A quarter of a round's cost selects, not half, and the row count is noisy.
+- The result is the last iterate, after replaying the measurements. `average=True` restores the
+  paper's step size and averaged iterate.
+- A large domain is held as a graphical model, which starts from the one-way marginals.
+- The noise is discrete, and Gaussian unless δ=0.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from hushtable.base.arrays import Codes, Marginal
+from hushtable.base.arrays import Codes
 from hushtable.base.options import check_share, check_whole, require_whole
 from hushtable.columns.conditions import Conditions
 from hushtable.errors import LimitError, OptionError
 from hushtable.estimation.blend import Blend
+from hushtable.estimation.graphical import MAX_MODEL_CELLS, Graphical
+from hushtable.estimation.settings import SETTINGS as ESTIMATION
+from hushtable.estimation.weights import Weights
 from hushtable.features.selection import Selection, told_apart
-from hushtable.methods.aim import MAX_MODEL_CELLS
-from hushtable.methods.domain_compression import MOST_CELLS, DomainCompression
-from hushtable.methods.estimators import SHRINKING, Graphical, Weights
+from hushtable.methods.domain_compression import MAX_TABLE_CELLS, DomainCompression
 from hushtable.methods.loop import Loop
+from hushtable.methods.settings import SETTINGS
 from hushtable.methods.task import Task
 from hushtable.methods.workload import Candidates, WorkloadMethod
 from hushtable.privacy import Curator
 from hushtable.privacy.curator import Query, answer
 
-_LISTED_CELLS = 1 << 16
-# Weights leave some noise in every empty cell, which adds up over a long column.
-_LISTED_CODES = 16
 _AVERAGED_CELLS = 1 << 20
-_ROUND_CELLS = 2e6
-_COLUMN_SHARE = 0.3
 
 
 @dataclass(frozen=True)
 class MWEM(WorkloadMethod):
-    """Multiplicative weights, for a `workload` of marginals or for counting `queries`.
+    """Multiplicative weights and the exponential mechanism (Hardt, Ligett and McSherry, 2012).
 
-    A query maps columns to conditions. Each round replays all measurements `replays` times.
-    `average` asks for the paper's step size and averaged iterate, which need a listed domain.
-    A domain too large to list is held as a graphical model of at most `max_cells`.
+    Args:
+        workload: The marginals that matter: tuples of up to 8 column names, or a dict from such
+            tuples to weights. Links outside them are lost. By default, every three columns.
+        queries: Counting queries to answer well, in place of a workload. Each maps column names
+            to conditions, as in `Model.count`.
+        rounds: How many marginals or queries to measure. More cover more, each with more noise.
+            By default it follows the columns, the rows and the budget.
+        select_share: The share of each round's budget that selects. The rest measures.
+        replays: Passes over all earlier measurements in each round, if the domain is small
+            enough to have a weight for each cell.
+        average: Use the paper's step size and averaged iterate. They need many rounds, and a
+            domain of at most 1,048,576 cells.
+        max_cells: The limit on the junction tree of the graphical model that holds a large domain.
+
+    Example:
+        >>> import hushtable as ht
+        >>> from hushtable.demo import residents
+        >>> method = ht.MWEM(queries=[{"age": ht.Range(low=65), "housing": "owned"}], rounds=3)
+        >>> model = ht.fit(residents(5_000), epsilon=1.0, method=method)
+        >>> len(model.sample(100))
+        100
     """
 
     queries: Sequence[Conditions] | None = None
@@ -53,15 +81,13 @@ class MWEM(WorkloadMethod):
         require_whole("replays", self.replays, 0, 1_000)
         require_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
         check_share("select_share", self.select_share)
-        if self.queries is not None:
-            if self.workload is not None:
-                raise OptionError("give MWEM a workload or queries, not both")
-            if not (
-                self.queries and all(isinstance(query, Mapping) and query for query in self.queries)
-            ):
-                raise OptionError(
-                    "queries must be a list such as [{'age': ht.Range(18, 30), 'sex': 'F'}]"
-                )
+        if self.queries is None:
+            return
+        if self.workload is not None:
+            raise OptionError("give MWEM a workload or queries, not both")
+        if not (self.queries and all(isinstance(own, Mapping) and own for own in self.queries)):
+            example = "[{'age': ht.Range(18, 30), 'sex': 'F'}]"
+            raise OptionError(f"queries must be a list such as {example}")
 
     def mentions(self) -> Iterable[Any]:
         return [*super().mentions(), *(name for query in self.conditions() for name in query)]
@@ -76,106 +102,85 @@ class MWEM(WorkloadMethod):
                 f"average=True lists the domain, and this one has about 10^{math.log10(cells):.0f} "
                 f"cells, over the limit of {_AVERAGED_CELLS:,}: leave average out"
             )
-        is_listed = self.average or (cells <= _LISTED_CELLS and max(task.sizes) <= _LISTED_CODES)
-        if not is_listed:
+        is_small = cells <= SETTINGS.explicit_cells and max(task.sizes) <= SETTINGS.explicit_codes
+        is_explicit = self.average or is_small
+        if not is_explicit:
             # Few rounds cannot reach every column of a large domain, so start from their counts.
-            task.count_columns(curator, cost * _COLUMN_SHARE)
-            cost *= 1 - _COLUMN_SHARE
-        queries = [_resolve(query, task) for query in self.queries or ()]
-        compression = DomainCompression(
-            curator, task, _merges(task, queries), [own for own, _ in queries]
-        )
+            task.count_columns(curator, cost * SETTINGS.mwem_one_way_share)
+            cost *= 1 - SETTINGS.mwem_one_way_share
+        queries = [_resolve(query, task) for query in self.conditions()]
+        needed = [columns for columns, _ in queries]
+        compression = DomainCompression(curator, task, _merges(task, queries), needed)
         curator, task = compression.curator, compression.task
         queries = [(own, list(map(compression.mask, own, masks))) for own, masks in queries]
         model: Weights | Graphical
-        if is_listed:
-            model = Weights(task, self.replays, self.average)
+        if is_explicit:
+            model = Weights(task.sizes, task.total, self.replays, self.average)
         else:
-            model = Graphical(task, self.max_cells, SHRINKING, (15, 200))
-            model.fit(True)
-        rounds = self.rounds or _default_rounds(curator, task, cost, is_listed)
-        loop = Loop(curator, task, model, self.select_share)
+            model = task.graphical(
+                self.max_cells, prior=ESTIMATION.shrinking_prior, steps=SETTINGS.mwem_steps
+            )
+            model.fit(is_final=True)
+        rounds = self.rounds or _default_rounds(curator, task, cost, is_explicit)
+        loop, round_cost = Loop(curator, task, model, self.select_share), cost / rounds
         if queries:
-            self._query_rounds(curator, task, model, loop, [cost / rounds] * rounds, queries)
+            for _ in range(rounds):
+                columns, masks = _worst_answered(loop, model, queries, round_cost)
+                # The query is one cell of a table of in against out. The other cells come free.
+                merges = tuple((mask != mask[0]).astype(np.uint16) for mask in masks)
+                loop.measure_and_refit([columns], round_cost, [merges])
         else:
-            self._marginal_rounds(curator, task, model, loop, [cost / rounds] * rounds)
+            sigma = loop.sigma(round_cost)
+            useful_cells = 2 * task.total.rows / sigma
+            closure = Candidates(task, self.workload, min(self.max_cells, useful_cells))
+            is_weighted = self.workload is not None or task.target is not None
+            for _ in range(rounds):
+                candidates = model.within_size_limit(closure.for_round(SETTINGS.round_cells))
+                weights = closure.weights(candidates) if is_weighted else None
+                chosen, _before = loop.worst_approximated(
+                    candidates, round_cost, weights=weights, slack=SETTINGS.mwem_slack_z * sigma
+                )
+                loop.measure_and_refit(chosen, round_cost)
+                closure.extend(chosen)
         if not self.average:
             loop.finish()
         return compression.restore(Blend.of(model.network()))
 
-    def _marginal_rounds(
-        self,
-        curator: Curator,
-        task: Task,
-        model: Weights | Graphical,
-        loop: Loop,
-        costs: list[float],
-    ) -> None:
-        sigma = loop.sigma(costs[0])
-        candidates = Candidates(
-            task, self.workload, min(self.max_cells, 2 * task.total.rows / sigma)
-        )
-        for cost in costs:
-            pool = candidates.for_round(_ROUND_CELLS)
-            pool = list(compress(pool, model.within_size_limit(pool))) or [(0,)]
-            weights = (
-                None if self.workload is None and task.target is None else candidates.weights(pool)
-            )
-            candidates.extend(loop.round(pool, cost, slack=0.7 * sigma, weights=weights)[0])
 
-    def _query_rounds(
-        self,
-        curator: Curator,
-        task: Task,
-        model: Weights | Graphical,
-        loop: Loop,
-        costs: list[float],
-        queries: list[Query],
-    ) -> None:
-        marginals: list[Marginal] = list(dict.fromkeys(columns for columns, _ in queries))
-        for cost in costs:
-            # If no query fits any more, the smallest is still worth its round.
-            pool = list(compress(marginals, model.within_size_limit(marginals))) or [
-                min(marginals, key=task.cells)
-            ]
-            ends = np.cumsum(list(map(task.cells, pool)))
-            tables = dict(zip(pool, np.split(model.marginals(pool), ends[:-1]), strict=True))
-            open_queries = [query for query in queries if query[0] in tables]
-            estimates = np.array(
-                [answer(tables[columns], masks) for columns, masks in open_queries], float
-            )
-            columns, masks = open_queries[
-                curator.select_query(open_queries, estimates, cost * self.select_share)
-            ]
-            # The query is one cell of a table of in against out, and the other cells come free.
-            merges = tuple((mask != mask[0]).astype(np.uint16) for mask in masks)
-            loop.learn(curator.measure([columns], cost * (1 - self.select_share), merges=[merges]))
+def _worst_answered(
+    loop: Loop, model: Weights | Graphical, queries: list[Query], cost: float
+) -> Query:
+    """The query on which the exponential mechanism finds the model furthest off."""
+    marginals = list(dict.fromkeys(columns for columns, _ in queries))
+    # If no query fits any more, the smallest is still worth its round.
+    marginals = model.within_size_limit(marginals) or [min(marginals, key=loop.task.cells)]
+    ends = np.cumsum(list(map(loop.task.cells, marginals)))
+    tables = dict(zip(marginals, np.split(model.marginals(marginals), ends[:-1]), strict=True))
+    candidates = [query for query in queries if query[0] in tables]
+    answers = np.array([answer(tables[columns], masks) for columns, masks in candidates], float)
+    return candidates[loop.curator.select_query(candidates, answers, cost * loop.select_share)]
 
 
 def _resolve(query: Conditions, task: Task) -> Query:
-    parts = sorted(
-        zip(task.indices(query, "a query"), query.values(), strict=True), key=lambda part: part[0]
-    )
-    masks = [
-        Selection.of(task.codecs[column], condition).chances > 0.5 for column, condition in parts
-    ]
-    return tuple(column for column, _ in parts), masks
+    """The query's columns in order, and the codes that mostly meet each one's condition."""
+    conditions = dict(zip(task.indices(query, "a query"), query.values(), strict=True))
+    columns = tuple(sorted(conditions))
+    return columns, [Selection.of(task.codecs[c], conditions[c]).chances > 0.5 for c in columns]
 
 
 def _merges(task: Task, queries: list[Query]) -> list[Codes]:
     """In the columns of a table too large to count, codes that no query tells apart become one."""
     merges = [np.arange(size, dtype=np.uint16) for size in task.sizes]
-    for column in {c for own, _ in queries if task.cells(own) > MOST_CELLS for c in own}:
+    for column in {c for own, _ in queries if task.cells(own) > MAX_TABLE_CELLS for c in own}:
         masks = [masks[own.index(column)] for own, masks in queries if column in own]
-        merges[column] = told_apart(
-            [np.arange(task.sizes[column]) < task.bin_counts[column], *masks]
-        )
+        is_bin = np.arange(task.sizes[column]) < task.bin_counts[column]
+        merges[column] = told_apart([is_bin, *masks])
     return merges
 
 
-def _default_rounds(curator: Curator, task: Task, cost: float, is_listed: bool) -> int:
+def _default_rounds(curator: Curator, task: Task, cost: float, is_explicit: bool) -> int:
     """Enough to reach every column, and more as rows outgrow the noise."""
-    signal_to_noise = task.total.rows / curator.noise_scale(cost, len(task.sizes)).sigma
-    # A listed domain starts from nothing, and has no size limit to use up.
-    per_column = (0.3 if is_listed else 0.2) * signal_to_noise**0.25
-    return int(np.clip(len(task.sizes) * per_column, len(task.sizes) / 2 + 1, 120))
+    columns = len(task.sizes)
+    signal = task.total.rows / curator.noise_scale(cost, columns).sigma
+    per_column = SETTINGS.round_factors[is_explicit] * signal ** SETTINGS.table_exponents[0]
+    return int(np.clip(columns * per_column, columns / 2 + 1, SETTINGS.mwem_rounds))

@@ -12,6 +12,7 @@ from hushtable.base.arrays import Floats, Marginal
 from hushtable.base.options import position
 from hushtable.columns.conditions import Conditions
 from hushtable.estimation.blend import Blend
+from hushtable.estimation.graphical import Graphical
 from hushtable.estimation.measurement import Measurement, Total
 from hushtable.features.codec import Codec
 from hushtable.privacy import Curator
@@ -47,9 +48,6 @@ class Task:
     def indices(self, names: Iterable[Any], user: str) -> Marginal:
         return tuple(position(name, self.names, user) for name in names)
 
-    def seed(self) -> int:
-        return int(self.rng.integers(2**62))
-
     def record(self, measurements: list[Measurement]) -> list[Measurement]:
         """Keep new measurements for the model, and sharpen what is known with them."""
         for measurement in measurements:
@@ -64,8 +62,13 @@ class Task:
 
     def counts(self, column: int) -> Floats:
         """A column's estimated counts, all positive."""
-        one_way = self.one_way[column]
-        return np.maximum(one_way.counts, 0.2 * np.sqrt(one_way.variance))
+        return self.one_way[column].positive_counts
+
+    def graphical(self, max_cells: float = 1e5, **options: Any) -> Graphical:
+        """A graphical model that has been given the one-way marginals and the hints."""
+        model = Graphical(self.sizes, self.bin_counts, self.total, self.rng, max_cells, **options)
+        model.add_within_size_limit([*self.one_way, *self.hints])
+        return model
 
 
 @dataclass(frozen=True)

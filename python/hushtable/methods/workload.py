@@ -10,16 +10,13 @@ import numpy as np
 
 from hushtable.base.arrays import Floats, Marginal
 from hushtable.errors import OptionError
+from hushtable.methods.settings import SETTINGS
 from hushtable.methods.task import Method, Task
 
 Workload = Sequence[Sequence[Any]] | Mapping[Sequence[Any], float] | None
 
 WIDTH = 3
 _MOST_WIDTH = 8
-_POOL = 2_500
-_POOL_CELLS = 16e6
-_CANDIDATE_WORK = 500  # handling one costs about as much as this many cells
-_TARGET_WEIGHT = 3.0
 
 
 def weighted(workload: Workload) -> dict[tuple[Any, ...], float]:
@@ -55,7 +52,7 @@ class WorkloadMethod(Method):
 
 
 def some_marginals(
-    task: Task, columns: list[int], width: int, most: int = 2 * _POOL
+    task: Task, columns: list[int], width: int, most: int = 2 * SETTINGS.max_candidates
 ) -> list[Marginal]:
     """All marginals of this width, or about `most` at random."""
     if math.comb(len(columns), width) <= most:
@@ -64,8 +61,13 @@ def some_marginals(
     return [marginal for marginal in dict.fromkeys(drawn) if len(marginal) == width]
 
 
+def downward_closure(marginal: Sequence[int]) -> Iterable[Marginal]:
+    """Every subset of these columns but the empty one."""
+    return (own for width in range(len(marginal)) for own in combinations(marginal, width + 1))
+
+
 class Candidates:
-    """The subsets of the workload's marginals; by default, of all three-column marginals.
+    """The downward closure of the workload's marginals; by default, of all three-column marginals.
 
     Where those are too many, a round gets a random part, favouring the triples that extend what
     has been measured. A measured marginal with one more column is a candidate too, if it has at
@@ -88,64 +90,55 @@ class Candidates:
             for names, weight in declared.items():
                 columns = sorted(task.indices(names, "the workload"))
                 self._importance[columns] += weight
-                self._add(
-                    subset
-                    for width in range(len(columns))
-                    for subset in combinations(columns, width + 1)
-                )
+                self._add(downward_closure(columns))
         else:
             self._add(some_marginals(task, self._varied, 2))
-            self._is_partial = math.comb(len(self._varied), WIDTH) > _POOL
-            self._add(
-                some_marginals(task, self._varied, WIDTH, _POOL // 5 if self._is_partial else _POOL)
-            )
+            self._is_partial = math.comb(len(self._varied), WIDTH) > SETTINGS.max_candidates
+            triples = SETTINGS.max_candidates // (5 if self._is_partial else 1)
+            self._add(some_marginals(task, self._varied, WIDTH, triples))
         if task.target is not None:
             self._add(tuple(sorted({column, task.target})) for column in self._varied)
 
     def _add(self, marginals: Iterable[Marginal]) -> None:
         for marginal in marginals:
             cells = self._task.cells(marginal)
-            if len(marginal) == 1 or (
-                cells <= self._max_cells and not self._task.given.issuperset(marginal)
-            ):
+            is_all_given = self._task.given.issuperset(marginal)
+            if len(marginal) == 1 or (cells <= self._max_cells and not is_all_given):
                 self._cells[marginal] = cells
 
     def extend(self, measured: Sequence[Marginal]) -> None:
-        for marginal in measured if self._wider_cells else ():
-            room = self._wider_cells / self._task.cells(marginal) * (len(marginal) < _MOST_WIDTH)
-            self._add(
-                tuple(sorted({*marginal, c})) for c in self._varied if self._task.sizes[c] <= room
-            )
-        for pair in {
-            pair for marginal in measured for pair in combinations(marginal, 2)
-        } - self._extended:
+        """Add the candidates that are one column wider than what was just measured."""
+        for marginal in measured:
+            if self._wider_cells and len(marginal) < _MOST_WIDTH:
+                max_size = self._wider_cells / self._task.cells(marginal)
+                columns = (c for c in self._varied if self._task.sizes[c] <= max_size)
+                self._add(tuple(sorted({*marginal, column})) for column in columns)
+        pairs = {pair for marginal in measured for pair in combinations(marginal, 2)}
+        for pair in pairs - self._extended if self._is_partial else ():
             self._extended.add(pair)
-            if self._is_partial:
-                self._add(tuple(sorted({*pair, column})) for column in self._varied)
+            self._add(tuple(sorted({*pair, column})) for column in self._varied)
 
     def up_front(self) -> list[Marginal]:
         """What is worth counting in one pass before the first round."""
-        return list(self._cells) if sum(self._cells.values()) <= _POOL_CELLS else []
+        return list(self._cells) if sum(self._cells.values()) <= SETTINGS.candidate_cells else []
 
     def for_round(self, most_cells: float, max_cells: float = math.inf) -> list[Marginal]:
         """Candidates of at most `max_cells` each, and about `most_cells` together."""
-        pool = list(self._cells)
-        cells = np.fromiter(self._cells.values(), float, len(pool))
-        widths = np.fromiter(map(len, pool), int, len(pool))
+        marginals = list(self._cells)
+        cells = np.fromiter(self._cells.values(), float, len(marginals))
+        widths = np.fromiter(map(len, marginals), int, len(marginals))
         places = np.flatnonzero((cells <= max_cells) | (widths == 1))
-        work = cells + _CANDIDATE_WORK
+        work = cells + SETTINGS.candidate_work
         if work[places].sum() > most_cells:
-            # Every column comes first, and a pair is eight times as likely as a triple.
-            haste = np.array([0, 0, 1, 8])[widths[places].clip(0, WIDTH)]
-            order = places[np.argsort(self._task.rng.random(len(places)) * haste, kind="stable")]
+            # Every column comes first, and pairs tend to come before triples.
+            delay = np.array([0, 0, 1, SETTINGS.pair_odds])[widths[places].clip(0, WIDTH)]
+            order = places[np.argsort(self._task.rng.random(len(places)) * delay, kind="stable")]
             places = np.sort(order[: np.searchsorted(np.cumsum(work[order]), most_cells) + 1])
-        return [pool[place] for place in places.tolist()]
+        return [marginals[place] for place in places.tolist()]
 
     def weights(self, marginals: Sequence[Marginal]) -> Floats:
         """AIM's weights: how much of the workload each candidate overlaps."""
         importance, target = self._importance.tolist(), self._task.target
-        weights = [
-            sum(importance[c] for c in m) * (_TARGET_WEIGHT if target in m else 1)
-            for m in marginals
-        ]
-        return np.maximum(weights, 1e-9)
+        overlaps: Floats = np.array([sum(importance[c] for c in marginal) for marginal in marginals])
+        factors = [SETTINGS.target_weight if target in marginal else 1 for marginal in marginals]
+        return np.maximum(overlaps * factors, 1e-9)
