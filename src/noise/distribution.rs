@@ -4,6 +4,13 @@
 //! at its start, then a uniform place in it. An exact coin corrects for the place. Blocks come
 //! from inverting certified bounds on their distribution function; a random word that the bounds
 //! cannot place is extended, and so is their precision, so nothing is rounded or truncated.
+//!
+//! The distributions are those of CKS20, and so is the coin. Its Algorithms 2 and 3 are not used:
+//! inversion lets most draws cost one table look-up.
+//!
+//! Why it is exact: a magnitude m in the block that starts at s is proposed in proportion to the
+//! mass f(s), and kept with probability f(m) / f(s). The sign is a separate fair bit. Zero would
+//! come up under both signs, so negative zero is rejected, or zero's own block has half the weight.
 
 use num_bigint::BigUint;
 use rand::{Rng, RngExt};
@@ -38,7 +45,8 @@ pub struct Distribution {
 }
 
 impl Distribution {
-    /// `draws` only decides how much precomputation pays.
+    /// `draws` only decides how much precomputation pays, and has no effect on the distribution.
+    /// It fails if the scale is above 2^40, or `rate` is out of range.
     pub fn new(shape: Shape, rate: f64, draws: usize) -> Result<Self> {
         let scale = if shape == Shape::Laplace { 1.0 / rate } else { (0.5 / rate).sqrt() };
         ensure(scale <= MAX_SCALE, "the noise scale is above 2**40")?;
@@ -66,6 +74,11 @@ impl Distribution {
     }
 
     /// Sets `noisy` to `values` plus noise. Saturation is post-processing of the exact sum.
+    ///
+    /// # Contract
+    /// Given slices of one length, the draws are independent of each other and of `values`, with
+    /// exactly the mass that [`Shape`] gives at the rounded rate. The one exception is a magnitude
+    /// past 2^57, where the integers of `draw` may overflow; its chance is below e^-100000.
     pub fn add(&self, values: &[i64], noisy: &mut [i64], rng: &mut impl Rng) {
         let mut leads = [0u16; 1024];
         for (values, noisy) in values.chunks(leads.len()).zip(noisy.chunks_mut(leads.len())) {
@@ -125,6 +138,10 @@ impl Distribution {
     }
 
     /// Bounds on each block's cumulative probability in units of `2^-bits`, as far as they differ.
+    ///
+    /// # Contract
+    /// Each pair holds the true probability under the whole distribution, unlisted tail included.
+    /// So a block that `locate` finds at one precision is the block at every precision.
     fn bounds(&self, bits: u32) -> Vec<(BigUint, BigUint)> {
         let precision = bits + 64;
         let is_gaussian = self.shape == Shape::Gaussian;

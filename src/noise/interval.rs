@@ -18,7 +18,10 @@ impl Interval {
         Self { low: one.clone(), high: one, bits }
     }
 
-    /// `exp(-rate * 2^doublings)`.
+    /// `exp(-rate * 2^doublings)`, by a Taylor series on a halved argument, then squaring.
+    ///
+    /// # Contract
+    /// The result holds the true value: every step rounds `low` down and `high` up.
     pub fn decay(rate: Rate, doublings: u32, bits: u32) -> Self {
         let numerator = BigUint::from(rate.mantissa) << doublings;
         let halvings = (numerator.bits() as u32 + 4).saturating_sub(rate.exponent);
@@ -38,6 +41,7 @@ impl Interval {
         (0..halvings).fold(root, |power, _| power.times(&power))
     }
 
+    /// Holds the product of any two numbers that these hold, if both have the same `bits`.
     pub fn times(&self, other: &Self) -> Self {
         Self {
             low: (&self.low * &other.low) >> self.bits,

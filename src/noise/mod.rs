@@ -1,4 +1,12 @@
 //! Exact privacy noise and selection, from a cryptographic generator.
+//!
+//! The privacy proof takes the contracts in this module as given, and they take uniform,
+//! independent bits from the generator as given. No draw is made in floating point. Each contract
+//! is about `r`, the requested rate rounded down by [`Rate::at_most`]. They cover the values
+//! returned, not the running time, which depends on the draws and, in `choose`, on the scores.
+//!
+//! CKS20 is Canonne, Kamath and Steinke, "The Discrete Gaussian for Differential Privacy",
+//! NeurIPS 2020.
 
 mod distribution;
 mod interval;
@@ -23,6 +31,7 @@ pub struct Sampler {
 }
 
 impl Sampler {
+    /// With a seed, anyone who knows it can subtract the noise, so nothing is private.
     pub fn new(insecure_seed: Option<u64>) -> Self {
         Self { insecure: insecure_seed.map(ChaCha20Rng::seed_from_u64) }
     }
@@ -53,6 +62,13 @@ impl Sampler {
         });
     }
 
+    /// The discrete Laplace or discrete Gaussian mechanism (CKS20).
+    ///
+    /// # Contract
+    /// Given slices of one length, sets each `noisy[i]` to `values[i]` plus an independent draw
+    /// from `shape` at rate `r`, saturated to `i64`. Whether it fails depends only on `shape` and
+    /// `rate`. For values that one person moves by at most Δ₁ in L1 and Δ₂ in L2, Laplace noise
+    /// is (r Δ₁)-DP, and Gaussian noise, whose σ² is 1 / (2r), is (r Δ₂²)-zCDP.
     pub fn add_noise(
         &mut self,
         shape: Shape,
@@ -65,8 +81,13 @@ impl Sampler {
         Ok(())
     }
 
-    /// An index with probability proportional to `exp(rate * score)`. Proposals are drawn with
-    /// replacement: without it this is permute-and-flip, which costs more under zCDP.
+    /// The exponential mechanism of McSherry and Talwar, by rejection from uniform proposals. They
+    /// are drawn with replacement: without it this is permute-and-flip, which costs more under zCDP.
+    ///
+    /// # Contract
+    /// Returns `i` with probability exactly proportional to `exp(r * scores[i])`. It fails only if
+    /// there are no scores or `rate` is out of range. For scores that one person moves by at most
+    /// Δ each, it is (2 r Δ)-DP.
     pub fn choose(&mut self, scores: &[i64], rate: f64) -> Result<usize> {
         ensure(!scores.is_empty(), "there is nothing to choose from")?;
         let (rate, mut rng) = (Rate::at_most(rate)?, self.generator());
@@ -79,7 +100,12 @@ impl Sampler {
         }
     }
 
-    /// Randomised response: each other code is `exp(-rate)` times as likely as the true one.
+    /// Randomised response over `size` codes, by rejection from uniform proposals.
+    ///
+    /// # Contract
+    /// Given slices of one length and codes in `0..size`, the reports are independent, and each
+    /// other code is exactly `exp(-r)` times as likely as the true one. So each is r-DP. A code
+    /// outside the range gets a uniform report.
     pub fn respond(
         &mut self,
         codes: &[i64],

@@ -4,7 +4,7 @@ use rand::{Rng, RngExt};
 
 use crate::error::{Result, ensure};
 
-/// At this rate noise is zero but for a chance of e^-1024, so larger rates are lowered to it.
+/// At this rate noise is zero but for a chance of about e^-1024, so no caller needs more.
 pub const MAX_RATE: f64 = 1024.0;
 const MANTISSA_BITS: u32 = 30;
 
@@ -17,6 +17,10 @@ pub struct Rate {
 
 impl Rate {
     /// Rounds down, which adds noise, so a charge worked out for `rate` still holds.
+    ///
+    /// # Contract
+    /// For `rate` from 2^-90 to `MAX_RATE`, the result is at most `rate`, and short of it by less
+    /// than one part in 2^29. Any other `rate`, or NaN, is an error.
     pub fn at_most(rate: f64) -> Result<Self> {
         ensure((2f64.powi(-90)..=MAX_RATE).contains(&rate), "the noise rate is out of range")?;
         let bits = rate.to_bits();
@@ -27,7 +31,12 @@ impl Rate {
         })
     }
 
-    /// True with probability exactly `exp(-rate * times)`, for `times` below 2^98.
+    /// Bernoulli(exp(-γ)) for γ = `self * times`, by Algorithm 1 of CKS20: one coin of `exp(-1)`
+    /// for each whole unit of γ, and one for its fraction.
+    ///
+    /// # Contract
+    /// For `times` below 2^98, true with probability exactly `exp(-γ)`. A larger one gives the
+    /// same or panics; it never wraps.
     #[inline]
     pub fn survives(self, times: u128, rng: &mut impl Rng) -> bool {
         let scaled = times.checked_mul(self.mantissa).expect("times is below 2^98");
@@ -37,8 +46,12 @@ impl Rate {
     }
 }
 
-/// True with probability `exp(-x)`, given a coin of probability x: the run of successes of coins
-/// x/1, x/2, ... has even length with probability 1 - x + x²/2 - ...
+/// The case of Algorithm 1 of CKS20 where x is at most 1. The run of successes of coins x/1, x/2,
+/// ... has even length with probability 1 - x + x²/2 - ...
+///
+/// # Contract
+/// If calls of `coin` are independent and true with probability x, this is true with probability
+/// exactly `exp(-x)`.
 #[inline]
 fn exp_coin<R: Rng>(rng: &mut R, mut coin: impl FnMut(&mut R) -> bool) -> bool {
     let mut trial = 1;
@@ -48,7 +61,7 @@ fn exp_coin<R: Rng>(rng: &mut R, mut coin: impl FnMut(&mut R) -> bool) -> bool {
     trial % 2 == 1
 }
 
-/// True with probability `fraction / 2^128`, drawing only as many words as it takes to tell.
+/// True with probability exactly `fraction / 2^128`. It draws only the words that it takes to tell.
 #[inline]
 fn is_below(fraction: u128, rng: &mut impl Rng) -> bool {
     for shift in [96, 64, 32, 0] {
@@ -61,6 +74,9 @@ fn is_below(fraction: u128, rng: &mut impl Rng) -> bool {
 }
 
 /// Uniform on `0..bound` by rejection; `random_range` may be biased by one part in 2^64.
+///
+/// # Contract
+/// For a `bound` of at least 1, each result has probability exactly `1 / bound`.
 #[inline]
 pub fn uniform_below(bound: u64, rng: &mut impl Rng) -> u64 {
     if bound == 1 {
