@@ -13,7 +13,7 @@ __all__ = ["ColumnDraft", "Discovery", "check_declared", "explore", "measure_one
 
 
 def explore(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
-    """Fill in each draft's type, labels and shape."""
+    """Fill in each draft's type, labels and histogram."""
     find_types(discovery, drafts)
     find_scales(discovery, drafts)
     find_ranges(discovery, drafts)

@@ -1,4 +1,4 @@
-"""Groups a shape's pieces into as many bins as the noise allows."""
+"""Groups a histogram's pieces into as many bins as the noise allows."""
 
 import numpy as np
 
@@ -6,45 +6,36 @@ from hushtable.base.arrays import Booleans, Floats
 from hushtable.columns.types import Numeric
 from hushtable.discovery.histogram import NoisyHistogram
 from hushtable.discovery.questions import ColumnDraft
+from hushtable.discovery.settings import SETTINGS
 from hushtable.features.bins import Bins
 from hushtable.features.selection import spans_of
-
-_FEWEST_BINS, _MOST_BINS = 3, 40
-_LARGE_SPIKE = 0.1
 
 
 def bins_for(draft: ColumnDraft, rows: float, sigma: float) -> tuple[Bins, Floats, Floats]:
     """The bins, with their estimated counts and variances. `sigma` is a typical measurement's."""
     assert draft.scale is not None
     scale, histogram = draft.scale, draft.histogram or _guess(draft)
-    wanted = int(np.clip(0.7 * np.sqrt(rows / sigma), _FEWEST_BINS, _MOST_BINS))
+    wanted = int(np.clip(SETTINGS.bin_factor * np.sqrt(rows / sigma), *SETTINGS.bins))
     cuts = np.ravel([span for condition in draft.conditions for span in spans_of(scale, condition)])
     if is_measured := histogram.is_measured:
         histogram = histogram.tapered(scale)
         # A piece that looked flat still needs several bins to show links with other columns.
-        size = max(histogram.mass.sum() / wanted, 4 * sigma)
-        histogram = histogram.cut(
-            histogram.even_cuts(scale, np.round(histogram.mass / size).astype(np.int64))
-        )
+        size = max(histogram.mass.sum() / wanted, SETTINGS.clear_z * sigma)
+        parts = np.round(histogram.mass / size).astype(np.int64)
+        histogram = histogram.cut(histogram.even_cuts(scale, parts))
     histogram = histogram.cut(cuts)
-    if is_measured and np.count_nonzero(histogram.mass) > wanted * 1.25:
-        firsts = _grouped(
-            histogram, ~histogram.wide(scale), np.isin(histogram.edges, cuts), wanted, sigma
-        )
-    else:
-        firsts = np.flatnonzero(histogram.mass).tolist()
-    starts = np.array(firsts)
+    edges, mass = histogram.edges, histogram.mass
+    is_point, is_cut = ~histogram.wide(scale), np.isin(edges, cuts)
+    starts = np.flatnonzero(mass)
+    if is_measured and len(starts) > wanted * SETTINGS.bin_excess:
+        starts = np.array(_grouped(histogram, is_point, is_cut, wanted, sigma))
     # Stray rows in a gap count for the bin before it, unless they would swell a large spike.
-    is_large = ~histogram.wide(scale) & (histogram.mass > _LARGE_SPIKE * histogram.mass.sum())
+    is_large = is_point & (mass > SETTINGS.large_spike * mass.sum())
     later = starts[1:]
-    is_after_gap = (histogram.mass[later - 1] == 0) & ~np.isin(histogram.edges[later], cuts)
-    later -= (
-        is_after_gap & is_large[later - 2] & (histogram.mass[later] < histogram.mass[later - 2])
-    )
-    counts, variances = (
-        np.add.reduceat(own, starts) for own in (histogram.mass, histogram.variance)
-    )
-    return Bins.of(scale, histogram.edges, histogram.mass, starts), counts, variances
+    is_after_gap = (mass[later - 1] == 0) & ~is_cut[later]
+    later -= is_after_gap & is_large[later - 2] & (mass[later] < mass[later - 2])
+    counts, variances = (np.add.reduceat(own, starts) for own in (mass, histogram.variance))
+    return Bins.of(scale, edges, mass, starts), counts, variances
 
 
 def _grouped(
@@ -53,7 +44,7 @@ def _grouped(
     """The first piece of each bin. Bins hold about equally many rows, and a spike has its own."""
     mass = histogram.mass
     is_spike = is_point & (mass > 0) & ((histogram.edges[:-1] == 0) | (mass > mass.sum() / wanted))
-    size = max(mass[~is_spike].sum() / max(wanted - is_spike.sum(), 1), 4 * sigma)
+    size = max(mass[~is_spike].sum() / max(wanted - is_spike.sum(), 1), SETTINGS.clear_z * sigma)
     firsts, filled, is_closed = [], 0.0, True
     for piece, own in enumerate(mass):
         is_closed |= bool(is_cut[piece])
@@ -91,5 +82,5 @@ def _guess(draft: ColumnDraft) -> NoisyHistogram:
         width = max(draft.scale.tick(1), 1) + bool(draft.scale.step)
         start = max(start, min(0, end - width, np.nextafter(end, -np.inf)))
         end = min(end, max(start + width, draft.scale.after(start)))
-    edges = np.linspace(start, end, _FEWEST_BINS + 2)
+    edges = np.linspace(start, end, SETTINGS.bins[0] + 2)
     return NoisyHistogram.flat(np.unique(np.floor(edges) if draft.scale.step else edges))

@@ -1,18 +1,15 @@
 """A numeric column's estimated histogram, sharpened by each new noisy look."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hushtable.base.arrays import Booleans, Floats, Integers
+from hushtable.discovery.settings import SETTINGS
 from hushtable.discovery.windows import evened, likeliest_window, noise_share, with_neighbours
 from hushtable.estimation.measurement import NoiseScale
 from hushtable.features.scale import Scale
 
-_MOST_PARTS = 64
-_MOST_PIECES = 1024
-# A piece with this share of the rows probably holds them in a small part of its width.
-_BUNCHED_SHARE = 0.7
 _END_Z = 2.5
 
 
@@ -22,7 +19,7 @@ class NoisyHistogram:
 
     edges: Floats  # in ticks
     mass: Floats
-    variance: Floats  # infinite if the shape is only a public guess
+    variance: Floats  # infinite if the histogram is only a public guess
 
     @classmethod
     def flat(cls, edges: Floats) -> "NoisyHistogram":
@@ -71,21 +68,22 @@ class NoisyHistogram:
 
     def finer_edges(self, scale: Scale, sigma: float, spikes: Floats) -> Floats:
         """Edges that split each piece into as many parts as its rows can pay for."""
-        signal_to_noise = self.mass / max(sigma, self.mass.sum() / _MOST_PIECES)
-        parts = 2 ** np.round(np.log2(np.clip(signal_to_noise / 4, 4, _MOST_PARTS)))
-        parts[(self.mass > _BUNCHED_SHARE * self.mass.sum()) & (signal_to_noise > 8)] = _MOST_PARTS
+        signal = self.mass / max(sigma, self.mass.sum() / SETTINGS.max_pieces)
+        parts = 2 ** np.round(np.log2(np.clip(signal / SETTINGS.clear_z, *SETTINGS.parts)))
+        is_bunched = self.mass > SETTINGS.bunched_share * self.mass.sum()
+        parts[is_bunched & (signal > SETTINGS.split_z)] = SETTINGS.parts[1]
         if scale.step:
             # A few whole numbers are worth telling apart even if most of them are empty.
             widths = np.diff(self.edges)
-            parts = np.where(widths <= np.where(signal_to_noise > 30, 32, 16), widths, parts)
-        parts[signal_to_noise < 3] = 1
-        cuts = np.concatenate(
-            [self.even_cuts(scale, parts.astype(np.int64)), spikes, scale.after(spikes)]
-        )
+            parts = np.where(
+                widths <= np.where(signal > 30, 32, SETTINGS.small_integer), widths, parts
+            )
+        parts[signal < SETTINGS.likely_z] = 1
+        cuts = np.r_[self.even_cuts(scale, parts.astype(np.int64)), spikes, scale.after(spikes)]
         return np.unique(cuts.clip(self.edges[0], self.edges[-1]))
 
     def refined(
-        self, edges: Floats, counts: Floats, noise_scale: NoiseScale, spikes: Floats
+        self, edges: Floats, counts: Floats, noise: NoiseScale, spikes: Floats
     ) -> "NoisyHistogram":
         """Take in counts on finer `edges`, keeping the detail that stands out of the noise."""
         firsts = np.searchsorted(edges, self.edges)
@@ -93,23 +91,22 @@ class NoisyHistogram:
         pieces = []
         for piece, (mass, variance) in enumerate(zip(self.mass, self.variance, strict=True)):
             own = slice(firsts[piece], firsts[piece + 1])
-            if mass or is_spike[own].any() or counts[own].max() > noise_scale.threshold(4):
-                starts, *found = _split(counts[own], is_spike[own], mass, variance, noise_scale)
+            if mass or is_spike[own].any() or counts[own].max() > noise.threshold(SETTINGS.clear_z):
+                starts, *found = _split(counts[own], is_spike[own], mass, variance, noise)
                 pieces.append((edges[own][starts], *found))
             else:
                 pieces.append((edges[own][:1], np.zeros(1), np.array([variance])))
         lefts, masses, variances = map(np.concatenate, zip(*pieces, strict=True))
         if not masses.any():
             return self
-        return (
-            NoisyHistogram(np.r_[lefts, edges[-1]], masses, variances).tidied()._without_stray_end()
-        )
+        refined = NoisyHistogram(np.r_[lefts, edges[-1]], masses, variances)
+        return refined.tidied()._without_stray_end()
 
     def _without_stray_end(self) -> "NoisyHistogram":
         """Drop an end that noise explains, where the rows stop abruptly just short of it."""
-        mass, signal_to_noise = self.mass.copy(), self.mass / np.sqrt(self.variance + 1e-9)
+        mass, signal = self.mass.copy(), self.mass / np.sqrt(self.variance + 1e-9)
         for end, inner in ((0, 1), (-1, -2)) if len(mass) > 1 else ():
-            if signal_to_noise[end] < _END_Z and not 0 < signal_to_noise[inner] < 3 * _END_Z:
+            if signal[end] < _END_Z and not 0 < signal[inner] < 3 * _END_Z:
                 mass[end] = 0
         return NoisyHistogram(self.edges, mass, self.variance).tidied() if mass.any() else self
 
@@ -124,48 +121,46 @@ class NoisyHistogram:
                 width = max(ratio * widths[inner], widths[end] / 4)
                 edges[end] = edges[inner] + sign * (np.ceil(width) if scale.step else width)
         edges = edges.clip(self.edges[0], self.edges[-1])
-        return (
-            NoisyHistogram(edges, self.mass, self.variance) if (np.diff(edges) > 0).all() else self
-        )
+        return replace(self, edges=edges) if (np.diff(edges) > 0).all() else self
 
 
 def _split(
-    counts: Floats, is_spike: Booleans, mass: float, variance: float, noise_scale: NoiseScale
+    counts: Floats, is_spike: Booleans, mass: float, variance: float, noise: NoiseScale
 ) -> tuple[Integers, Floats, Floats]:
     """One piece's parts: where each starts among `counts`, its mass and its variance."""
-    parts, noise = len(counts), noise_scale.sigma**2
-    trust = variance / (variance + parts * noise)
+    parts, noise_variance = len(counts), noise.sigma**2
+    trust = variance / (variance + parts * noise_variance)
     total, total_variance = max(0.0, mass + trust * (counts.sum() - mass)), variance * (1 - trust)
     if parts == 1:
         return np.zeros(1, int), np.array([total]), np.array([total_variance])
     counts = counts + (total - counts.sum()) / parts
-    starts, is_sure = _runs(counts, is_spike, total, noise_scale)
+    starts, is_sure = _runs(counts, is_spike, total, noise)
     lengths = np.diff(starts, append=parts)
     sums, shares = np.add.reduceat(counts, starts), lengths / parts
-    variances = lengths * noise * (1 - shares) + shares**2 * total_variance
+    variances = lengths * noise_variance * (1 - shares) + shares**2 * total_variance
     if is_sure.all():
         is_even = len(starts) == parts and not is_spike.any()
-        return starts, evened(sums, noise_scale.sigma) if is_even else sums.clip(0), variances
+        return starts, evened(sums, noise.sigma) if is_even else sums.clip(0), variances
     # Noise in a long run would scatter rows far from all the others, so it must clear more.
     is_kept = is_sure | (sums > np.where(lengths > 4, 3.0, 1.5) * np.sqrt(variances))
     return starts, sums.clip(0) * is_kept, variances
 
 
 def _runs(
-    counts: Floats, is_spike: Booleans, total: float, noise_scale: NoiseScale
+    counts: Floats, is_spike: Booleans, total: float, noise: NoiseScale
 ) -> tuple[Integers, Booleans]:
     """Where each run of parts that cannot be told apart starts, and which surely hold rows."""
     parts = len(counts)
-    stands_out = is_spike | (counts > noise_scale.threshold(2.5 if parts <= 8 else 3.8))
-    is_clear = with_neighbours(stands_out, counts, noise_scale)
-    is_dense = total > 2 * noise_scale.sigma * parts
-    if is_dense and (is_clear.all() or noise_share(counts, noise_scale.sigma) > 0.5):
+    stands_out = is_spike | (counts > noise.threshold(2.5 if parts <= 8 else 3.8))
+    is_clear = with_neighbours(stands_out, counts, noise)
+    is_dense = total > SETTINGS.hint_z * noise.sigma * parts
+    if is_dense and (is_clear.all() or noise_share(counts, noise.sigma) > 0.5):
         return np.arange(parts), np.ones(parts, bool)
     is_sure = is_clear.copy()
     rest, lost = np.flatnonzero(~is_clear), total - counts[is_clear].sum()
-    if len(rest) and lost > max(total / 4, noise_scale.threshold(3)):
-        window, gain = likeliest_window(counts[rest], lost, noise_scale.sigma)
-        gain_if_flat = lost**2 / (2 * len(rest) * noise_scale.sigma**2)
+    if len(rest) and lost > max(total * SETTINGS.notable_share, noise.threshold(SETTINGS.likely_z)):
+        window, gain = likeliest_window(counts[rest], lost, noise.sigma)
+        gain_if_flat = lost**2 / (2 * len(rest) * noise.sigma**2)
         is_sure[rest[window] if gain > gain_if_flat + 4 else rest] = True
     elif not is_clear.any():
         is_sure[:] = True

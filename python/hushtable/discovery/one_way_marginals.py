@@ -11,6 +11,7 @@ from hushtable.columns.types import Label, Numeric
 from hushtable.discovery.binning import bins_for, with_tail
 from hushtable.discovery.notes import notes_on
 from hushtable.discovery.questions import ColumnDraft, Discovery
+from hushtable.discovery.settings import SETTINGS
 from hushtable.estimation.measurement import Measurement, NoiseScale, Total
 from hushtable.features.cells import Form
 from hushtable.features.codec import Codec, Extra
@@ -19,11 +20,7 @@ from hushtable.features.quantities import SavedQuantity
 from hushtable.privacy import Curator
 from hushtable.schema import Boolean, Categorical, Column, Text
 
-ONE_WAY_SHARE = 0.05
-_RECOUNT_PRICE = 0.15
-_MOST_RECOUNT_SHARE = 0.04
-_DOUBTFUL_Z, _CLEAR_Z = 2.0, 4.0
-_MOST_TAIL = 0.25  # more rows than this past an end mean that the survey missed the values
+ONE_WAY_SHARE = SETTINGS.one_way_share
 _EXTRAS = len(Extra)
 
 
@@ -32,7 +29,7 @@ def measure_one_way_marginals(
 ) -> tuple[list[Feature], list[Measurement]]:
     """The finished columns, and one measurement for each.
 
-    `curator` holds the rows to be modelled. If the survey asked it too, its counts are reused.
+    `curator` holds the rows to be modelled. If discovery asked it too, its counts are reused.
     """
     if not drafts:
         return [], []
@@ -43,7 +40,9 @@ def measure_one_way_marginals(
     counted = _count(curator, codecs, discovery.budget * ONE_WAY_SHARE)
     # Missing or unlisted cells near the noise get a closer look, rather than a toss-up.
     if doubtful := {d: codecs[d] for d in drafts if _is_doubtful(d, counted[d], curator)}:
-        share = min(_RECOUNT_PRICE * len(doubtful) / discovery.columns, _MOST_RECOUNT_SHARE)
+        share = min(
+            SETTINGS.recount_price * len(doubtful) / discovery.columns, SETTINGS.recount_share
+        )
         for draft, again in _count(curator, doubtful, discovery.budget * share).items():
             counted[draft] = counted[draft].averaged(again)
 
@@ -51,13 +50,13 @@ def measure_one_way_marginals(
     fields: list[Feature] = []
     measurements = []
     for draft, known in counted.items():
-        noise_scale = _noise_scale(known, curator)
+        noise = _noise_on(known, curator)
         if discovery.curator is curator:
             known = known.averaged(discovered[draft])
-        codec, known = _with_tails(draft, codecs[draft], known, noise_scale, rows)
+        codec, known = _with_tails(draft, codecs[draft], known, noise, rows)
         counts, extras = known.counts[:-_EXTRAS], known.counts[-_EXTRAS:]
-        extras = extras * (extras > noise_scale.threshold(_CLEAR_Z))
-        codec = _settled(draft, codec, counts, extras, noise_scale)
+        extras = extras * (extras > noise.threshold(SETTINGS.clear_z))
+        codec = _settled(draft, codec, counts, extras, noise)
         measurements.append(_by_code(len(fields), codec, known, extras))
         fields.append(
             Feature(
@@ -72,31 +71,27 @@ def _count(
     curator: Curator, codecs: dict[ColumnDraft, Codec], cost: float
 ) -> dict[ColumnDraft, Measurement]:
     bucketizers = {draft.quantity: codec for draft, codec in codecs.items()}
-    tables, noise_scale = curator.histograms(bucketizers, cost, "counting each column")
+    tables, noise = curator.histograms(bucketizers, cost, "counting each column")
     pairs = zip(codecs, tables, strict=True)
-    return {draft: Measurement.of((), table, noise_scale.sigma) for draft, table in pairs}
+    return {draft: Measurement.of((), table, noise.sigma) for draft, table in pairs}
 
 
-def _noise_scale(counted: Measurement, curator: Curator) -> NoiseScale:
+def _noise_on(counted: Measurement, curator: Curator) -> NoiseScale:
     return NoiseScale(float(counted.precision[0]) ** -0.5, curator.is_pure)
 
 
 def _provisional(
     draft: ColumnDraft, discovery: Discovery, curator: Curator
 ) -> tuple[Codec, Measurement]:
-    """The bins and labels, and what the survey has measured of their classes."""
+    """The bins and labels, and what discovery has measured of their classes."""
     bins, counts, variances = None, np.zeros(0), np.zeros(0)
     if isinstance(draft.column, Numeric):
         sigma = curator.noise_scale(discovery.budget, 3 * discovery.columns).sigma
         is_measured = draft.histogram is not None and draft.histogram.is_measured
         bins, counts, variances = bins_for(draft, discovery.total.rows if is_measured else 0, sigma)
     found = {_typed(label, draft): estimate for label, estimate in draft.labels.items()}
-    declared = _declared_labels(draft.column)
-    labels = (
-        tuple(sorted(found, key=lambda label: (isinstance(label, str), label)))
-        if declared is None
-        else declared
-    )
+    if (labels := _declared_labels(draft.column)) is None:
+        labels = tuple(sorted(found, key=lambda label: (isinstance(label, str), label)))
     unmeasured = (0, np.inf)
     rest = np.array([found.get(label, unmeasured) for label in labels] + [unmeasured] * _EXTRAS)
     counts, variances = np.r_[counts, rest[:, 0]], np.r_[variances, rest[:, 1]]
@@ -123,14 +118,12 @@ def _typed(label: str, draft: ColumnDraft) -> Label:
 
 
 def _is_doubtful(draft: ColumnDraft, counted: Measurement, curator: Curator) -> bool:
-    noise_scale, extras = _noise_scale(counted, curator), counted.counts[-_EXTRAS:]
-    is_near = (extras > noise_scale.threshold(_DOUBTFUL_Z)) & (
-        extras <= noise_scale.threshold(_CLEAR_Z)
-    )
+    noise, extras = _noise_on(counted, curator), counted.counts[-_EXTRAS:]
+    is_near = noise.between(extras, SETTINGS.hint_z, SETTINGS.clear_z)
     may_have_other = isinstance(draft.column, Categorical) and draft.column.other is None
+    may_be_missing = _public_missing(draft) is None
     return bool(
-        (is_near[Extra.UNLISTED] and may_have_other)
-        or (is_near[Extra.BLANK] and _public_missing(draft) is None)
+        (is_near[Extra.UNLISTED] & may_have_other) | (is_near[Extra.BLANK] & may_be_missing)
     )
 
 
@@ -141,13 +134,16 @@ def _public_missing(draft: ColumnDraft) -> bool | None:
 
 
 def _with_tails(
-    draft: ColumnDraft, codec: Codec, known: Measurement, noise_scale: NoiseScale, rows: float
+    draft: ColumnDraft, codec: Codec, known: Measurement, noise: NoiseScale, rows: float
 ) -> tuple[Codec, Measurement]:
     """Give the rows past each end a bin of their own, rather than clamp a tail that was too thin
-    for the survey to see. Their class becomes that bin's."""
+    for discovery to see. Their class becomes that bin's."""
     for extra, end in ((Extra.BELOW, 0), (Extra.ABOVE, -1)):
         place = codec.other_class + extra
-        is_tail = noise_scale.threshold(_CLEAR_Z) < known.counts[place] < _MOST_TAIL * rows
+        # Many rows past an end are no tail: they mean that discovery missed the values.
+        is_tail = (
+            noise.threshold(SETTINGS.clear_z) < known.counts[place] < SETTINGS.notable_share * rows
+        )
         if not (is_tail and codec.bins and draft.histogram and draft.histogram.is_measured):
             continue
         if bins := with_tail(draft, codec.bins, end, known.counts[place]):
@@ -160,7 +156,7 @@ def _with_tails(
 
 
 def _settled(
-    draft: ColumnDraft, codec: Codec, counts: Floats, extras: Floats, noise_scale: NoiseScale
+    draft: ColumnDraft, codec: Codec, counts: Floats, extras: Floats, noise: NoiseScale
 ) -> Codec:
     """The codec with a placeholder and a code for missing, where those are declared or common."""
     has_unlisted, has_blank = bool(extras[Extra.UNLISTED]), bool(extras[Extra.BLANK])
@@ -171,11 +167,8 @@ def _settled(
     if missing is None:
         missing = has_blank or (has_unlisted and not other and not is_labelled)
     bins, numbers = codec.bins, counts[: codec.bin_count].sum() + extras[Extra.BELOW :].sum()
-    if (
-        draft.histogram is None
-        and missing
-        and numbers < noise_scale.threshold(3) * codec.bin_count**0.5
-    ):
+    is_faint = numbers < noise.threshold(SETTINGS.likely_z) * codec.bin_count**0.5
+    if draft.histogram is None and missing and is_faint:
         # No number shows anywhere, so guessed bins would only turn noise into values.
         bins, counts = None, counts[codec.bin_count :]
     if not len(counts):

@@ -1,11 +1,14 @@
 """Finds which columns are constant within a person, and how many rows each person keeps."""
 
+from itertools import compress
+
 import numpy as np
 
 from hushtable.base.arrays import Floats
 from hushtable.base.progress import announce
 from hushtable.discovery.histogram import NoisyHistogram
 from hushtable.discovery.questions import ColumnDraft
+from hushtable.discovery.settings import SETTINGS
 from hushtable.estimation.measurement import Measurement, NoiseScale, Total
 from hushtable.features.bucketizers import Intervals
 from hushtable.features.codec import Codec
@@ -17,57 +20,46 @@ from hushtable.schema import Integer
 
 _VARIES = Codec(labels=(False, True))
 _HAS_SEVERAL = Intervals(Scale("integer"), np.array([1.0, 2.0, np.inf]), (1, 2))
-_SEVERAL_SHARES = (0.004, 0.02)
-_CONSTANT_SHARES = (0.02, 0.04)
-_FEW = 0.03
-_MOST_VARYING = 0.03
-_SURE_Z = 5.0
-_GUESSED_CHILDREN = 2
-_ENOUGH_ROWS = 0.95
-# The least share of the best signal-to-noise ratio, which a cap of one row has, to settle for.
-_LEAST_SIGNAL = 0.4
 
 
 def count_people(curator: Curator) -> tuple[Total, bool]:
     """How many people there are, and whether noisy counts show any with several rows."""
     people = curator.view(View(0, (ChildCount(1),)))
     seen = Measurement.of((), np.zeros(2), np.inf)
-    for share in _SEVERAL_SHARES:
-        (counts,), noise_scale = people.histograms(
+    for share in SETTINGS.several_rows_shares:
+        (counts,), noise = people.histograms(
             {ChildCount(1): _HAS_SEVERAL}, curator.budget * share, "row count"
         )
-        seen = seen.averaged(Measurement.of((), counts[:2], noise_scale.sigma))
-        noise_scale, several = (
-            NoiseScale(float(seen.variance[0]) ** 0.5, noise_scale.is_laplace),
+        seen = seen.averaged(Measurement.of((), counts[:2], noise.sigma))
+        noise, several = (
+            NoiseScale(float(seen.variance[0]) ** 0.5, noise.is_laplace),
             seen.counts[1],
         )
         # A closer look is for small tables, where the noise could hide a good share of people.
-        if (
-            several > noise_scale.threshold(6)
-            or several + noise_scale.threshold(2) < _FEW * seen.counts.sum()
-        ):
+        are_few = (
+            several + noise.threshold(SETTINGS.hint_z) < SETTINGS.few_people * seen.counts.sum()
+        )
+        if are_few or several > noise.threshold(SETTINGS.ample_z):
             break
-    return Total([seen]), bool(several > noise_scale.threshold(3.5))
+    return Total([seen]), bool(several > noise.threshold(3.5))
 
 
 def find_constants(curator: Curator, columns: list[str], budget: float) -> list[str]:
     """The columns in which almost no person with several rows has different values."""
     announce("Discovering what is constant within a person")
     constant: list[str] = []
-    for share in _CONSTANT_SHARES:
+    for share in SETTINGS.constant_shares:
         if not columns:
             break
         bucketizers: dict[Quantity, Codec] = {Varies(1, column): _VARIES for column in columns}
         people = curator.view(View(0, tuple(bucketizers)))
-        tables, noise_scale = people.histograms(bucketizers, budget * share, "constant columns")
+        tables, noise = people.histograms(bucketizers, budget * share, "constant columns")
         same, varying = np.array(tables)[:, :2].T
         several = float(np.mean(same + varying))
-        is_possible = varying < _MOST_VARYING * several + noise_scale.threshold(3)
-        columns = [
-            column for column, possible in zip(columns, is_possible, strict=True) if possible
-        ]
-        constant = columns if several > noise_scale.threshold(6) else []
-        if noise_scale.sigma < several * _MOST_VARYING / 3:
+        is_possible = varying < SETTINGS.few_people * several + noise.threshold(SETTINGS.likely_z)
+        columns = list(compress(columns, is_possible))
+        constant = columns if several > noise.threshold(SETTINGS.ample_z) else []
+        if noise.sigma < several * SETTINGS.few_people / SETTINGS.likely_z:
             break
     return constant
 
@@ -82,14 +74,12 @@ def count_draft(name: str, table: int, least: int) -> ColumnDraft:
 
 def settle_count(draft: ColumnDraft, rows: float) -> None:
     """Guess a few children if their range is in doubt: a wrong one could sample a vast table."""
-    histogram = draft.histogram
-    # Counts that were kept for being high can add up to far more than the rows.
-    if (
-        histogram is None
-        or min(histogram.mass.sum(), rows)
-        < _SURE_Z * histogram.variance[histogram.mass > 0].sum() ** 0.5
-    ):
-        draft.histogram = NoisyHistogram.flat(np.arange(draft.bounds[0], _GUESSED_CHILDREN + 2))
+    if histogram := draft.histogram:
+        sigma = histogram.variance[histogram.mass > 0].sum() ** 0.5
+        # Counts that were kept for being high can add up to far more than the rows.
+        if min(histogram.mass.sum(), rows) >= SETTINGS.sure_z * sigma:
+            return
+    draft.histogram = NoisyHistogram.flat(np.arange(draft.bounds[0], SETTINGS.guessed_children + 2))
 
 
 def choose_cap(codec: Codec, counts: Floats) -> int:
@@ -100,8 +90,11 @@ def choose_cap(codec: Codec, counts: Floats) -> int:
     children, people = _families(codec, counts)
     cap = 1
     while cuts_rows(codec, counts, cap):
-        larger = max(cap + 1, int(cap * 1.2))
-        if people @ np.minimum(children, larger) / larger < _LEAST_SIGNAL * people.sum():
+        larger = max(cap + 1, int(cap * SETTINGS.cap_growth))
+        if (
+            people @ np.minimum(children, larger) / larger
+            < SETTINGS.min_signal_share * people.sum()
+        ):
             break
         cap = larger
     return cap
@@ -110,7 +103,7 @@ def choose_cap(codec: Codec, counts: Floats) -> int:
 def cuts_rows(codec: Codec, counts: Floats, cap: int) -> bool:
     """Whether a cap leaves out more than a few of the children."""
     children, people = _families(codec, counts)
-    return bool(people @ np.minimum(children, cap) < _ENOUGH_ROWS * (people @ children))
+    return bool(people @ np.minimum(children, cap) < SETTINGS.kept_rows * (people @ children))
 
 
 def _families(codec: Codec, counts: Floats) -> tuple[Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from hushtable.base.arrays import Floats
 from hushtable.base.progress import announce
 from hushtable.columns.types import Numeric
 from hushtable.discovery.histogram import NoisyHistogram
+from hushtable.discovery.settings import SETTINGS
 from hushtable.estimation.measurement import Measurement, NoiseScale, Total
 from hushtable.features.bucketizers import Bucketizer, Intervals
 from hushtable.features.quantities import Quantity
@@ -18,12 +20,6 @@ from hushtable.io.storage import Storage
 from hushtable.privacy import Curator
 from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier, Integer, Real
 
-# Prices are set for a table with this many rows for each unit of noise, were the whole budget
-# spread over its columns. Larger tables pay less for discovery, and smaller ones more.
-_USUAL_STRENGTH = 1500
-_PRICE_RANGE = (0.25, 2.2)
-_SIZE_SHARE = 0.004
-_MOST_SHARE = 0.75
 _STORED_AS: dict[str, Column] = {
     "boolean": Boolean(),
     "integer": Integer(),
@@ -113,21 +109,21 @@ class Discovery:
         """`total` is what is known of the number of rows. `most` is a limit on the spending."""
         self.curator, self.budget, self.columns = curator, budget, max(columns, 1)
         self.notes: list[str] = []
-        self._left = budget * _MOST_SHARE if most is None else most
+        self._left = budget * SETTINGS.max_share if most is None else most
         self._total = total
 
     @property
     def total(self) -> Total:
         if self._total is None:
-            self._total = Total([self.curator.size(self._spend(self.budget * _SIZE_SHARE))])
+            self._total = Total(
+                [self.curator.size(self._spend(self.budget * SETTINGS.row_count_share))]
+            )
         return self._total
 
     def quote(self, price: float, columns: int) -> float:
         """The cost of a question that, asked of every column, would take the share `price`."""
-        signal_to_noise = (
-            self.total.rows / self.curator.noise_scale(self.budget, self.columns).sigma
-        )
-        factor = float(np.clip(np.sqrt(_USUAL_STRENGTH / signal_to_noise), *_PRICE_RANGE))
+        signal = self.total.rows / self.curator.noise_scale(self.budget, self.columns).sigma
+        factor = float(np.clip(np.sqrt(SETTINGS.usual_signal / signal), *SETTINGS.price_factors))
         return min(self.budget * price * factor * columns / self.columns, self._left / 2)
 
     def sigma(self, price: float, columns: int) -> float:
@@ -151,14 +147,12 @@ class Discovery:
             return []
         announce(f"Discovering {purpose}")
         by_quantity = {draft.quantity: bucketizer for draft, bucketizer in bucketizers.items()}
-        tables, noise_scale = self.curator.histograms(
+        tables, noise = self.curator.histograms(
             by_quantity, self.cost(price, len(bucketizers)), purpose
         )
         for table in tables:
-            self.total.add(Measurement.of((), table, noise_scale.sigma))
-        return [
-            (draft, table, noise_scale) for draft, table in zip(bucketizers, tables, strict=True)
-        ]
+            self.total.add(Measurement.of((), table, noise.sigma))
+        return list(zip(bucketizers, tables, repeat(noise)))
 
     def ask_again(
         self,
@@ -167,11 +161,11 @@ class Discovery:
         purpose: str,
         seen: dict[ColumnDraft, Measurement],
     ) -> list[tuple[ColumnDraft, Floats, NoiseScale]]:
-        """As `ask`, averaged with earlier answers to the same ballots, which `seen` keeps."""
+        """As `ask`, averaged with earlier answers to the same bucketizers, which `seen` keeps."""
         answers = []
-        for draft, counts, noise_scale in self.ask(bucketizers, price, purpose):
-            new = Measurement.of((), counts, noise_scale.sigma)
+        for draft, counts, noise in self.ask(bucketizers, price, purpose):
+            new = Measurement.of((), counts, noise.sigma)
             known = seen[draft] = seen[draft].averaged(new) if draft in seen else new
             sigma = float(known.precision[0]) ** -0.5
-            answers.append((draft, known.counts, NoiseScale(sigma, noise_scale.is_laplace)))
+            answers.append((draft, known.counts, NoiseScale(sigma, noise.is_laplace)))
         return answers

@@ -5,137 +5,121 @@ import numpy as np
 from hushtable.base.arrays import Booleans, Floats
 from hushtable.discovery.histogram import NoisyHistogram
 from hushtable.discovery.questions import ColumnDraft, Discovery
+from hushtable.discovery.settings import SETTINGS
 from hushtable.discovery.windows import evened, likeliest_window, with_neighbours
 from hushtable.estimation.measurement import Measurement, NoiseScale
 from hushtable.features.scale import DAY, Scale
 
-_RANGE_PRICES = (0.07, 0.15)
-_TAIL_PRICES = (0.14, 0.36)
-# A declared range of at most this many values gets a bin for each, at no cost.
-_FEW_VALUES = 40
-# With this many rows for each unit of noise, single years, small integers and thin tails show.
-_STRONG = 100
-# Noise alone clears this in one of a few hundred bins about once in 20,000 columns.
-_RANGE_Z = 5.2
 _ZERO_Z = 3.5
 # A tail is a few bins in a known place, so it can be held to less. The nearest comes first.
 _TAIL_Z = (3.0, 3.2, 3.4, 3.8)
 _GAP_Z = 3.5
 _HINT_Z = 1.5
 _ENOUGH_FOUND = 0.8
-_NEGLIGIBLE = 0.02
-_MOST_WINDOWS = 3
-_LEAST_GAIN = 3.0  # in log-likelihood, for a window of rows
 _YEAR = 365.25 * DAY
 
 
 def find_ranges(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
-    """Give each numeric draft a first shape, unless its rows are lost in the noise."""
+    """Give each numeric draft a first histogram, unless its rows are lost in the noise."""
     unknown = []
     for draft in drafts:
         if draft.scale is not None:
             start, end = draft.bounds
-            if draft.scale.step and end - start <= _FEW_VALUES and abs(start) < 2**52:
+            if draft.scale.step and end - start <= SETTINGS.few_values and abs(start) < 2**52:
                 draft.histogram = NoisyHistogram.flat(np.arange(start, end + 1))
             else:
                 unknown.append(draft)
     if not unknown:
         return
-    is_strong = discovery.total.rows > _STRONG * discovery.sigma(_RANGE_PRICES[0], len(unknown))
-    edges = {draft: _coarse_edges(draft, is_strong) for draft in unknown}
+    sigma = discovery.sigma(SETTINGS.range_prices[0], len(unknown))
+    is_fine = discovery.total.rows > SETTINGS.detail_signal * sigma
+    edges = {draft: _coarse_edges(draft, is_fine) for draft in unknown}
     seen: dict[ColumnDraft, Measurement] = {}
-    for price in _RANGE_PRICES:
-        looks = discovery.ask_again(
-            {d: d.intervals(edges[d]) for d in unknown}, price, "bounds", seen
-        )
+    for price in SETTINGS.range_prices:
+        bucketizers = {draft: draft.intervals(edges[draft]) for draft in unknown}
         unknown = [
             draft
-            for draft, counts, noise_scale in looks
-            if not _locate(draft, edges[draft], counts, noise_scale, discovery.total.rows)
+            for draft, counts, noise in discovery.ask_again(bucketizers, price, "bounds", seen)
+            if not _locate(draft, edges[draft], counts, noise, discovery.total.rows)
         ]
-    if is_strong:
+    if is_fine:
         _find_tails(discovery, edges, seen)
 
 
-def _coarse_edges(draft: ColumnDraft, is_strong: bool) -> Floats:
+def _coarse_edges(draft: ColumnDraft, is_fine: bool) -> Floats:
     """Years for dates. For numbers, zero on its own and the powers of two on each side."""
     assert draft.scale is not None
     scale, (start, end) = draft.scale, draft.bounds
     if scale.is_date:
-        years = np.r_[100:1900:100, 1900 : 2101 : 1 if is_strong else 5, 2200:10_000:400]
+        years = np.r_[100:1900:100, 1900 : 2101 : 1 if is_fine else 5, 2200:10_000:400]
         seconds = (years - 1970).astype("datetime64[Y]").astype("datetime64[s]")
         edges = scale.ticks(seconds.astype(float))
     else:
         sizes = 2.0 ** (np.arange(63) if scale.step else np.r_[-1000:-64:8, -64:128, 128:1000:8])
         if scale.kind == "integer":
             # Most coded answers then need no second look.
-            sizes = np.r_[sizes, (3, 5, 6, 7) if is_strong else 3]
+            sizes = np.r_[sizes, (3, 5, 6, 7) if is_fine else 3]
         edges = np.r_[scale.after(-sizes), 0, scale.after(0.0), sizes]
     return np.unique(np.r_[start, edges.clip(start, end), end])
 
 
 def _locate(
-    draft: ColumnDraft, edges: Floats, counts: Floats, noise_scale: NoiseScale, rows: float
+    draft: ColumnDraft, edges: Floats, counts: Floats, noise: NoiseScale, rows: float
 ) -> bool:
-    """Set the draft's shape from these counts. Returns whether another look would add little."""
+    """Set the draft's histogram from these counts. Returns whether another look would add little."""
     assert draft.scale is not None
     counts, present = counts[:-1], rows - counts[-1]
-    is_clear = counts > np.where(
-        edges[:-1] == 0, noise_scale.threshold(_ZERO_Z), noise_scale.threshold(_RANGE_Z)
-    )
+    threshold = noise.threshold(SETTINGS.range_z)
+    is_clear = counts > np.where(edges[:-1] == 0, noise.threshold(_ZERO_Z), threshold)
     threes = np.convolve(counts, np.ones(3))[1:-1]
-    is_clear |= (counts > noise_scale.threshold(2)) & (
-        threes > noise_scale.threshold(_RANGE_Z) * 3**0.5
-    )
+    is_clear |= (counts > noise.threshold(SETTINGS.hint_z)) & (threes > threshold * 3**0.5)
     is_point = edges[1:] <= draft.scale.after(edges[:-1])
-    mass = counts * _bridged(
-        with_neighbours(is_clear, counts, noise_scale), is_point, counts, noise_scale
-    )
-    is_plain = present - mass.sum() < max((1 - _ENOUGH_FOUND) * present, noise_scale.threshold(3))
+    mass = counts * _bridged(with_neighbours(is_clear, counts, noise), is_point, counts, noise)
+    lost_in_noise = noise.threshold(SETTINGS.likely_z)
+    is_plain = present - mass.sum() < max((1 - _ENOUGH_FOUND) * present, lost_in_noise)
     gain = 0.0
-    for _ in range(_MOST_WINDOWS):
+    for _ in range(SETTINGS.max_windows):
         lost, rest = present - mass.sum(), np.flatnonzero(mass == 0)
-        if lost < max(_NEGLIGIBLE * present, noise_scale.threshold(3)) or not len(rest):
+        if lost < max(SETTINGS.negligible_share * present, lost_in_noise) or not len(rest):
             break
-        oddness = _oddness(draft.scale, edges, mass)[rest]
-        window, own = likeliest_window(
-            counts[rest], lost, noise_scale.sigma, oddness - oddness.min()
-        )
-        if own < _LEAST_GAIN:
+        penalties = _log_prior_penalties(draft.scale, edges, mass)[rest]
+        window, own = likeliest_window(counts[rest], lost, noise.sigma, penalties - penalties.min())
+        if own < SETTINGS.window_gain:
             break
-        mass[rest[window]], gain = evened(counts[rest[window]], noise_scale.sigma), max(gain, own)
+        mass[rest[window]], gain = evened(counts[rest[window]], noise.sigma), max(gain, own)
     if mass.any():
-        draft.histogram = NoisyHistogram.measured(edges, mass, noise_scale.sigma)
-    return bool(is_plain or gain > 5 * _LEAST_GAIN)
+        draft.histogram = NoisyHistogram.measured(edges, mass, noise.sigma)
+    return bool(is_plain or gain > 5 * SETTINGS.window_gain)
 
 
-def _bridged(
-    is_kept: Booleans, is_point: Booleans, counts: Floats, noise_scale: NoiseScale
-) -> Booleans:
+def _bridged(is_kept: Booleans, is_point: Booleans, counts: Floats, noise: NoiseScale) -> Booleans:
     """Beside a thin bin, a low count more likely means few rows than none. That closes the holes
     that noise makes in a range, and continues a run of small integers such as children's ages."""
-    is_possible = counts > noise_scale.sigma * 0.7
+    is_possible = counts > noise.sigma * 0.7
     for _ in range(3):
-        is_thin = is_kept & (counts < noise_scale.threshold(6))
+        is_thin = is_kept & (counts < noise.threshold(SETTINGS.ample_z))
         beside_thin, beside_kept = (np.convolve(own, [1, 0, 1])[1:-1] for own in (is_thin, is_kept))
         is_bridge = is_possible & (beside_thin > 0) & (is_point | (beside_kept == 2))
         if not (is_bridge & ~is_kept).any():
             break
-        is_kept = is_kept | with_neighbours(is_bridge, counts, noise_scale)
+        is_kept = is_kept | with_neighbours(is_bridge, counts, noise)
     return is_kept
 
 
-def _oddness(scale: Scale, edges: Floats, mass: Floats) -> Floats:
+def _log_prior_penalties(scale: Scale, edges: Floats, mass: Floats) -> Floats:
     """Minus the log prior of each bin. Rows lie near those already found, or else at modest
     positive numbers and recent dates."""
     if len(found := np.flatnonzero(mass * (edges[:-1] != 0))):
         distances = np.abs(np.arange(len(mass))[:, None] - found).min(axis=1)
         # One more power of two is a far bolder claim than one more year.
-        return np.asarray((0.5 if scale.is_date else 2.5) * np.log(np.maximum(distances, 1)))
+        return np.asarray(SETTINGS.distance_penalties[scale.is_date] * np.log(distances.clip(1)))
     middles = scale.values(edges[:-1] / 2 + edges[1:] / 2)
+    centre, width = SETTINGS.usual_year if scale.is_date else SETTINGS.usual_log_size
     if scale.is_date:
-        return np.log1p((middles / _YEAR - 30) ** 2 / 40**2)
-    return np.asarray(np.abs(np.log2(np.abs(middles) + 1e-300) - 6) / 8 + 2 * (middles < 0))
+        return np.log1p((middles / _YEAR - centre) ** 2 / width**2)
+    return np.asarray(
+        np.abs(np.log2(np.abs(middles) + 1e-300) - centre) / width + 2 * (middles < 0)
+    )
 
 
 def _find_tails(
@@ -147,20 +131,18 @@ def _find_tails(
         own = _tail_bars(draft, edges, float(seen[draft].variance[0]) ** 0.5)
         if np.isfinite(own).any():
             bars[draft] = own
-    for price in _TAIL_PRICES:
+    for price in SETTINGS.tail_prices:
         bucketizers = {draft: draft.intervals(coarse[draft]) for draft in bars}
-        for draft, counts, noise_scale in discovery.ask_again(bucketizers, price, "bounds", seen):
+        for draft, counts, noise in discovery.ask_again(bucketizers, price, "bounds", seen):
             assert draft.histogram is not None
             counts, edges, own = counts[:-1], coarse[draft], bars[draft]
             is_open = np.isfinite(own)
-            is_kept = draft.histogram.covers(edges[:-1]) & (counts > noise_scale.threshold(1))
-            is_kept[is_open] |= counts[is_open] > [noise_scale.threshold(z) for z in own[is_open]]
+            is_kept = draft.histogram.covers(edges[:-1]) & (counts > noise.threshold(1))
+            is_kept[is_open] |= counts[is_open] > [noise.threshold(z) for z in own[is_open]]
             if is_kept.any():
-                draft.histogram = NoisyHistogram.measured(
-                    edges, counts * is_kept, noise_scale.sigma
-                )
+                draft.histogram = NoisyHistogram.measured(edges, counts * is_kept, noise.sigma)
             # The dearer look is for a hint of something large enough to matter.
-            is_hinted = is_open & ~is_kept & (counts > noise_scale.threshold(_HINT_Z))
+            is_hinted = is_open & ~is_kept & (counts > noise.threshold(_HINT_Z))
             if not (_moves_mean(draft.histogram, counts * _sizes(edges)) & is_hinted).any():
                 del bars[draft]
 
@@ -173,7 +155,7 @@ def _tail_bars(draft: ColumnDraft, edges: Floats, sigma: float) -> Floats:
         return bars
     first, end = np.searchsorted(edges, draft.histogram.edges[[0, -1]])
     # Ends this near zero are those of codes or small counts, whose mean no far tail carries.
-    least = 16 * bool(draft.scale.step)
+    least = SETTINGS.small_integer * bool(draft.scale.step)
     is_risky = _moves_mean(draft.histogram, 7 * sigma * np.abs(edges[[first, end]]).clip(0, 1e280))
     if is_risky[0] and edges[first] < -least:
         below = bars[:first][::-1][: len(_TAIL_Z)]
@@ -192,4 +174,4 @@ def _sizes(edges: Floats) -> Floats:
 
 
 def _moves_mean(histogram: NoisyHistogram, sums: Floats) -> Booleans:
-    return np.asarray(sums > 0.15 * (histogram.mass @ _sizes(histogram.edges)))
+    return np.asarray(sums > SETTINGS.tail_effect * (histogram.mass @ _sizes(histogram.edges)))

@@ -6,14 +6,13 @@ from msgspec.structs import replace
 from hushtable.base.arrays import Floats
 from hushtable.columns.types import GRAIN_SECONDS, Numeric
 from hushtable.discovery.questions import ColumnDraft, Discovery
+from hushtable.discovery.settings import SETTINGS
 from hushtable.discovery.spelling import Doubt, elect_convention, find_centuries
 from hushtable.estimation.measurement import NoiseScale
 from hushtable.features.bucketizers import Forms, Steps
 from hushtable.features.cells import Form, Spelling
 from hushtable.features.scale import DECIMAL_STEPS, STEPS, Scale
 from hushtable.schema import Categorical, Column, Datetime, Integer, Real, Text
-
-_STEP_PRICE = 0.025
 
 
 def find_scales(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
@@ -34,8 +33,8 @@ def find_scales(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
         for draft, scale in scales.items()
         if steps[draft] is None
     }
-    for draft, counts, noise_scale in discovery.ask(bucketizers, _STEP_PRICE, "types"):
-        elected = _finest_class(counts[:-1], discovery.total.rows - counts[-1], noise_scale)
+    for draft, counts, noise in discovery.ask(bucketizers, SETTINGS.step_price, "types"):
+        elected = _finest_class(counts[:-1], discovery.total.rows - counts[-1], noise)
         # Too fine a step only adds digits, and too coarse a one loses values.
         unknown = GRAIN_SECONDS["second"] if scales[draft].is_date else 0
         steps[draft] = unknown if elected is None else bucketizers[draft].steps[elected]
@@ -46,16 +45,22 @@ def find_scales(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
         draft.scale = _fitting(scale, steps[draft] or 0, draft.column)
 
 
-def _finest_class(counts: Floats, voters: float, noise_scale: NoiseScale) -> int | None:
+def _finest_class(counts: Floats, voters: float, noise: NoiseScale) -> int | None:
     """The finest step that many values need, unless many values are unaccounted for."""
-    clear = np.flatnonzero(counts > noise_scale.threshold(4))
+    clear = np.flatnonzero(counts > noise.threshold(SETTINGS.clear_z))
     finest = int(clear[-1]) if len(clear) else -1
     finer, left = counts[finest + 1 :], voters - counts[clear].sum()
-    if len(finer) and left > noise_scale.threshold(2) and finer.max() > noise_scale.threshold(2.5):
+    if (
+        len(finer)
+        and left > noise.threshold(SETTINGS.hint_z)
+        and finer.max() > noise.threshold(2.5)
+    ):
         is_most = finer.max() > left / 2
-        if is_most and (finest < 0 or left > counts[finest] / 4):
+        if is_most and (finest < 0 or left > counts[finest] * SETTINGS.notable_share):
             return finest + 1 + int(finer.argmax())
-    return None if finest < 0 or left > max(noise_scale.threshold(5), voters / 3) else finest
+    return (
+        None if finest < 0 or left > max(noise.threshold(SETTINGS.sure_z), voters / 3) else finest
+    )
 
 
 def _declared_step(column: Column | None) -> float | None:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from hushtable.base.arrays import Booleans
 from hushtable.columns.types import moment
 from hushtable.discovery.questions import ColumnDraft, Discovery
+from hushtable.discovery.settings import SETTINGS
 from hushtable.discovery.types import noise_on_votes
 from hushtable.errors import InputError
 from hushtable.features.bucketizers import Forms, Intervals
@@ -17,12 +18,7 @@ from hushtable.features.cells import Form, Spelling
 from hushtable.features.scale import Convention, Scale
 from hushtable.schema import Datetime
 
-_CENTURY_PRICE = 0.05
-# Noise alone passes this in about one table in a million.
-_DOUBT_Z = 5.5
 _HINT_Z = 2.5
-# Dates to come are looked for in this many spans of this many years.
-_FUTURE_SPANS, _SPAN_YEARS = 7, 5
 
 
 class Doubt(InputError):
@@ -47,12 +43,8 @@ def _allowed(draft: ColumnDraft, is_date: bool) -> set[int] | None:
 
 def share_conventions(drafts: Sequence[ColumnDraft], has_semicolons: bool) -> None:
     """A column that shows its convention speaks for those of its table that do not."""
-    numbers, dates = (
-        frozenset(
-            min(own) for draft in drafts if (own := _allowed(draft, is_date)) and len(own) == 1
-        )
-        for is_date in (False, True)
-    )
+    allowed = [[_allowed(draft, is_date) or () for draft in drafts] for is_date in (False, True)]
+    numbers, dates = (frozenset(min(own) for own in each if len(own) == 1) for each in allowed)
     for draft in drafts:
         # Semicolons are how a file makes room for decimal commas.
         draft.usual = numbers or frozenset({0, 1} if has_semicolons else ()), dates
@@ -76,9 +68,8 @@ def elect_convention(discovery: Discovery, draft: ColumnDraft, is_date: bool) ->
     if (convention := _convention(discovery, draft, is_date)) is not None:
         return cast(Convention, convention)
     assert draft.votes is not None
-    if draft.votes[_are_spelled(is_date)].max() < noise_on_votes(discovery, draft).threshold(
-        _DOUBT_Z
-    ):
+    threshold = noise_on_votes(discovery, draft).threshold(SETTINGS.doubt_z)
+    if draft.votes[_are_spelled(is_date)].max() < threshold:
         return 0
     if not is_date:
         doubt = "a point or a comma marks decimals: pass decimal=',' or '.' (--decimal)"
@@ -107,7 +98,8 @@ def _convention(discovery: Discovery, draft: ColumnDraft, is_date: bool) -> int 
         return None
     # 980 beside 1.250 is in thousands. Were it not, a tenth would be as short as 1.25.
     has_integers = Forms.totals(draft.votes)[Form.INTEGER] > 0
-    return None if has_integers and likely / 10 > 6 * noise_on_votes(discovery, draft).sigma else 0
+    would_show = likely / 10 > SETTINGS.ample_z * noise_on_votes(discovery, draft).sigma
+    return None if has_integers and would_show else 0
 
 
 def find_centuries(
@@ -121,15 +113,16 @@ def find_centuries(
     this_year = date.today().year
     written = {d: scale for d, scale in scales.items() if scale.is_date and d.is_written}
     last_years = dict.fromkeys(written, this_year + 1)
-    ends = this_year + _SPAN_YEARS * np.arange(-1, _FUTURE_SPANS + 1)
+    spans, years = SETTINGS.future_spans
+    ends = this_year + years * np.arange(-1, spans + 1)
     edges = (ends + 1 - 1970).astype("datetime64[Y]").astype("datetime64[s]").astype(float)
     bucketizers = {
         draft: Intervals(replace(scale, last_year=int(ends[-1])), edges, (-np.inf, np.inf))
         for draft, scale in written.items()
         if draft.votes is not None and Forms.totals(draft.votes, Spelling.SHORT_YEAR).any()
     }
-    for draft, counts, noise_scale in discovery.ask(bucketizers, _CENTURY_PRICE, "types"):
-        is_used = counts[:-1] > noise_scale.threshold(3)
+    for draft, counts, noise in discovery.ask(bucketizers, SETTINGS.spelling_price, "types"):
+        is_used = counts[:-1] > noise.threshold(SETTINGS.likely_z)
         is_just_ahead = is_used[1] and not is_used[3:].any()
         if not is_used[-1] and (is_used[0] or is_just_ahead):
             last_years[draft] = int(ends[np.argmin(is_used[1:]) + 2])

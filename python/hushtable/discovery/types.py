@@ -7,20 +7,13 @@ from hushtable.base.arrays import Floats
 from hushtable.discovery.declared import check_labels
 from hushtable.discovery.labels import look_for_labels
 from hushtable.discovery.questions import ColumnDraft, Discovery
+from hushtable.discovery.settings import SETTINGS
 from hushtable.estimation.measurement import NoiseScale
 from hushtable.features.bucketizers import Forms
 from hushtable.features.cells import Form, Spelling
 from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier, Integer, Real
 
-FIRST_VOTE_PRICE = 0.025
-_SECOND_VOTE_PRICE = 0.08
-_KEY_PRICE = 0.06
-_MANY_KEYS = 0.05
-_QUORUM = 0.75
-# Numbers must outnumber codes such as V57 this many times over to be taken for amounts.
-_NUMBERS_PER_CODE = 3
-_LEAST_SCATTERED = 3
-_HINT_Z = 2
+FIRST_VOTE_PRICE, _SECOND_VOTE_PRICE = SETTINGS.vote_prices
 _CODE_NAME = re.compile(r"(?i)code|diag|icd|zip")
 KEY_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|no|nr|nbr|number|index|uuid|serial)$|^(id[^a-z]|unnamed|column_1$))"
@@ -59,11 +52,10 @@ def has_a_vote(draft: ColumnDraft) -> bool:
 def vote(discovery: Discovery, drafts: list[ColumnDraft], price: float) -> None:
     seen = {draft: draft.tally for draft in drafts if draft.tally is not None}
     bucketizers = dict.fromkeys(drafts, Forms())
-    for draft, counts, noise_scale in discovery.ask_again(bucketizers, price, "types", seen):
+    for draft, counts, noise in discovery.ask_again(bucketizers, price, "types", seen):
         # There are many classes, and one that noise lifts can change the type.
-        is_clear = (counts > noise_scale.threshold(5)) | (
-            counts >= max(counts.max(), noise_scale.threshold(4))
-        )
+        is_winner = counts >= max(counts.max(), noise.threshold(SETTINGS.clear_z))
+        is_clear = is_winner | (counts > noise.threshold(SETTINGS.sure_z))
         draft.tally, draft.votes = seen[draft], counts * is_clear
 
 
@@ -75,11 +67,10 @@ def noise_on_votes(discovery: Discovery, draft: ColumnDraft) -> NoiseScale:
 def _is_unsure(discovery: Discovery, draft: ColumnDraft) -> bool:
     if draft.tally is None or draft.votes is None:
         return False
-    noise_scale, rows = noise_on_votes(discovery, draft), discovery.total.rows
-    lacks_quorum = rows - draft.votes.sum() > max((1 - _QUORUM) * rows, noise_scale.threshold(2))
-    is_near = (draft.tally.counts > noise_scale.threshold(3.4)) & (
-        draft.tally.counts <= noise_scale.threshold(5)
-    )
+    noise, rows = noise_on_votes(discovery, draft), discovery.total.rows
+    allowance = max(SETTINGS.notable_share * rows, noise.threshold(SETTINGS.hint_z))
+    lacks_quorum = rows - draft.votes.sum() > allowance
+    is_near = noise.between(draft.tally.counts, 3.4, SETTINGS.sure_z)
     return bool(not draft.votes.any() or lacks_quorum or is_near.any())
 
 
@@ -96,9 +87,10 @@ def elect(draft: ColumnDraft) -> Column:
     is_padded = Forms.totals(draft.votes, Spelling.CODE_LIKE)[Form.CODE] > 0
     # Where the name says so, a hint of codes is enough.
     codes, variance = (Forms.totals(own)[Form.CODE] for own in (tally.counts, tally.variance))
-    is_hinted = forms[Form.CODE] or codes > _HINT_Z * variance**0.5
+    is_hinted = forms[Form.CODE] or codes > SETTINGS.hint_z * variance**0.5
     is_coded = is_padded or (is_hinted and _CODE_NAME.search(draft.name))
-    if numbers > max(forms[Form.PROSE], _NUMBERS_PER_CODE * forms[Form.CODE]) and not is_coded:
+    rivals = max(forms[Form.PROSE], SETTINGS.numbers_per_code * forms[Form.CODE])
+    if numbers > rivals and not is_coded:
         return Real() if forms[Form.DECIMAL] else Integer()
     # As labels, true and false keep their spelling.
     is_boolean = forms[Form.BOOLEAN] and not forms[Form.INTEGER :].any()
@@ -135,7 +127,7 @@ def _are_scattered(labels: Iterable[str]) -> bool:
     """Common amounts are round, or lie side by side. Common codes are neither."""
     whole = {int(label) for label in labels if re.fullmatch(r"-?[0-9]{1,30}", label)}
     scattered = sum(n % 5 != 0 and not whole & {n - 1, n + 1} for n in whole)
-    return scattered >= max(_LEAST_SCATTERED, len(whole) / 3)
+    return scattered >= max(SETTINGS.min_scattered, len(whole) / 3)
 
 
 def _find_identifiers(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
@@ -150,15 +142,18 @@ def _find_identifiers(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
 
     if not (suspects := [draft for draft in drafts if not draft.is_needed and is_suspect(draft)]):
         return
-    cost, rows = discovery.cost(_KEY_PRICE, len(suspects)), discovery.total.rows
+    cost, rows = discovery.cost(SETTINGS.key_price, len(suspects)), discovery.total.rows
     counts, sigma = discovery.curator.distinct([draft.quantity for draft in suspects], rows, cost)
+    least, nearly_all = (share * rows for share in SETTINGS.key_shares)
+    unique = max(nearly_all - SETTINGS.clear_z * sigma, least, SETTINGS.likely_z * sigma)
+    many = max(SETTINGS.repeated_key_share * rows, SETTINGS.sure_z * sigma)
     for draft, distinct in zip(suspects, counts, strict=True):
-        if distinct > max(0.9 * rows - 4 * sigma, 0.5 * rows, 3 * sigma):
+        if distinct > unique:
             draft.column = Identifier(isinstance(draft.column, Integer))
             discovery.notes.append(
                 f"Column {draft.name!r} looks like a key, so it gets fresh keys."
             )
-        elif KEY_NAME.search(draft.name) and distinct > max(_MANY_KEYS * rows, 5 * sigma):
+        elif KEY_NAME.search(draft.name) and distinct > many:
             discovery.notes.append(
                 f"Column {draft.name!r} looks like a key that repeats. If it identifies a person, "
                 "pass it as person=, or their rows are protected only one at a time."

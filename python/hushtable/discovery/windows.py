@@ -3,6 +3,7 @@
 import numpy as np
 
 from hushtable.base.arrays import Booleans, Floats
+from hushtable.discovery.settings import SETTINGS
 from hushtable.estimation.measurement import NoiseScale
 
 _WIDEST = 64
@@ -24,9 +25,9 @@ def likeliest_window(
     return slice(int(start), int(ends[start, width])), float(gains[start, width])
 
 
-def with_neighbours(is_clear: Booleans, counts: Floats, noise_scale: NoiseScale) -> Booleans:
+def with_neighbours(is_clear: Booleans, counts: Floats, noise: NoiseScale) -> Booleans:
     """The clear counts, and the likely ones that continue them."""
-    is_likely = is_clear | (counts > noise_scale.threshold(2))
+    is_likely = is_clear | (counts > noise.threshold(SETTINGS.hint_z))
     runs = np.cumsum(~is_likely)
     has_clear = np.bincount(runs, is_clear) > 0
     return np.asarray(is_likely & has_clear[runs])

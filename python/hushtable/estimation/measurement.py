@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from hushtable.base.arrays import Codes, Floats, Marginal
+from hushtable.base.arrays import Booleans, Codes, Floats, Marginal
 from hushtable.estimation.settings import SETTINGS
 
 # For each column of a marginal, the coarser code of each of its codes.
@@ -93,3 +93,7 @@ class NoiseScale:
         if not self.is_laplace:
             return z * self.sigma + 0.5
         return -self.sigma / math.sqrt(2) * math.log(2 * NormalDist().cdf(-z)) + 0.5
+
+    def between(self, counts: Floats, low_z: float, high_z: float) -> Booleans:
+        """Which counts pass the first threshold but not the second."""
+        return (counts > self.threshold(low_z)) & (counts <= self.threshold(high_z))

@@ -1,0 +1,83 @@
+"""Discovery's tuned numbers, each with what it trades.
+
+They were set by trial on the raw tables of docs/benchmarks.md and the cases in tests/discovery, so
+those are not a held-out test. None affects privacy.
+
+A price is the share of the budget that a question takes if it is asked of every column: a surer
+answer, or more left for the method. Several prices are for successive looks. A z is a number of
+standard deviations of the noise, and a signal is the number of rows for each such deviation.
+"""
+
+from typing import NamedTuple
+
+
+class Settings(NamedTuple):
+    # What a noisy count must pass: fewer false finds, or fewer missed ones.
+    hint_z: float = 2  # worth another look, or believed beside a clear count
+    likely_z: float = 3  # believed, in a place where rows were expected
+    clear_z: float = 4  # believed, among a few dozen counts
+    sure_z: float = 5  # believed, where a mistake would spoil the column
+    range_z: float = 5.2  # noise passes it in one of a few hundred bins once in 20,000 columns
+    doubt_z: float = 5.5  # for refusing a spelling: noise passes it in one table in a million
+    ample_z: float = 6  # so many rows that a closer look would add nothing
+    # The budget: a better description of each column, or better links between them.
+    max_share: float = 0.75
+    row_count_share: float = 0.004
+    one_way_share: float = 0.05
+    recount_share: float = 0.04  # at most
+    usual_signal: float = 1500  # at which prices hold. Larger tables pay less, smaller ones more
+    price_factors: tuple[float, float] = (0.25, 2.2)  # the least and the most
+    vote_prices: tuple[float, float] = (0.025, 0.08)
+    key_price: float = 0.06
+    step_price: float = 0.025
+    spelling_price: float = 0.05  # for the century, and for how labels are stored
+    label_prices: tuple[float, float] = (0.08, 0.32)
+    range_prices: tuple[float, ...] = (0.07, 0.15)
+    tail_prices: tuple[float, ...] = (0.14, 0.36)
+    detail_prices: tuple[float, ...] = (0.08, 0.06, 0.05, 0.04, 0.04, 0.04)
+    recount_price: float = 0.15
+    several_rows_shares: tuple[float, ...] = (0.004, 0.02)
+    constant_shares: tuple[float, ...] = (0.02, 0.04)
+    # Types: one kind of misreading, or the opposite one.
+    numbers_per_code: int = 3  # for a column with codes such as V57 to be amounts
+    min_scattered: int = 3  # common numbers, neither round nor adjacent, that make it codes
+    key_shares: tuple[float, float] = (0.5, 0.9)  # of rows that differ: at least, and within noise
+    repeated_key_share: float = 0.05  # of rows that differ, for a note
+    future_spans: tuple[int, int] = (7, 5)  # how many, and their years: dates to come, or long past
+    # Histograms: more detail, or less noise and budget.
+    notable_share: float = 0.25  # of the rows: unaccounted for, or in one piece, it gets a look
+    negligible_share: float = 0.02  # of the rows: not looked for, or noted
+    few_values: int = 40  # a declared range this short gets a bin for each, at no cost
+    detail_signal: float = 100  # from which single years, small integers and thin tails show
+    spike_signal: float = 40  # under which only a spike that shows anyway could be released
+    spike_range: int = 256  # narrower columns are counted value by value, which shows spikes
+    max_spikes: int = 100
+    max_windows: int = 3  # runs of faint counts that are taken for rows
+    window_gain: float = 3.0  # the log-likelihood that one must add; five times it ends the search
+    distance_penalties: tuple[float, float] = (2.5, 0.5)  # on a far window: numbers, and years
+    usual_log_size: tuple[float, float] = (
+        6,
+        8,
+    )  # a first window's prior: centre and width, in bits
+    usual_year: tuple[float, float] = (30, 40)  # likewise, in years from 1970
+    tail_bins: int = 4  # past an end, that get a closer look
+    tail_effect: float = 0.15  # the change in the mean for which a tail is worth that look
+    small_integer: int = 16  # ranges this short are counted value by value, and have no far tail
+    parts: tuple[int, int] = (4, 64)  # into which a look splits a piece: the fewest and the most
+    max_pieces: int = 1024
+    bunched_share: float = 0.7  # a piece with this much probably has it in a small part
+    split_z: float = 8  # a piece must pass this to be split again, or into the most parts
+    bins: tuple[int, int] = (3, 40)  # the fewest and the most
+    bin_factor: float = 0.7  # times the root of the signal, for the number of bins
+    bin_excess: float = 1.25  # pieces for each wanted bin, past which they are grouped
+    large_spike: float = 0.1  # a share of the rows that stray ones must not swell
+    unlisted_note_share: float = 0.05  # of a column: a warning, or a quieter fit
+    # People: more of their rows kept, or less noise.
+    few_people: float = 0.03  # a share that may have several rows, or vary, and be overlooked
+    guessed_children: int = 2
+    kept_rows: float = 0.95  # the share of rows at which a cap stops growing
+    min_signal_share: float = 0.4  # of what a cap of one row gives, at which it stops too
+    cap_growth: float = 1.2  # between the caps that are tried
+
+
+SETTINGS = Settings()
