@@ -115,9 +115,8 @@ class Discovery:
     @property
     def total(self) -> Total:
         if self._total is None:
-            self._total = Total(
-                [self.curator.size(self._spend(self.budget * SETTINGS.row_count_share))]
-            )
+            cost = self._spend(self.budget * SETTINGS.row_count_share)
+            self._total = Total([self.curator.size(cost)])
         return self._total
 
     def quote(self, price: float, columns: int) -> float:
@@ -147,9 +146,8 @@ class Discovery:
             return []
         announce(f"Discovering {purpose}")
         by_quantity = {draft.quantity: bucketizer for draft, bucketizer in bucketizers.items()}
-        tables, noise = self.curator.histograms(
-            by_quantity, self.cost(price, len(bucketizers)), purpose
-        )
+        cost = self.cost(price, len(bucketizers))
+        tables, noise = self.curator.histograms(by_quantity, cost, purpose)
         for table in tables:
             self.total.add(Measurement.of((), table, noise.sigma))
         return list(zip(bucketizers, tables, repeat(noise)))
