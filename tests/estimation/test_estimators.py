@@ -27,8 +27,8 @@ ESTIMATORS = {
     "graphical": graphical,
     "shrinking": lambda: graphical(prior=SETTINGS.shrinking_prior),
     "weights": lambda: Weights(SIZES, Total(ONE_WAY), replays=5, average=False),
-    "mixture": lambda: Mixture(ONE_WAY, Total(ONE_WAY), SIGMA, seed=0),
-    "ensemble": lambda: Ensemble(graphical(), ONE_WAY, [], SIGMA, tables=1),
+    "mixture": lambda: Mixture(2, ONE_WAY, Total(ONE_WAY), SIGMA, seed=0),
+    "ensemble": lambda: Ensemble(graphical(), ONE_WAY, SIGMA, tables=1),
 }
 
 

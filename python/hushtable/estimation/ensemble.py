@@ -17,15 +17,11 @@ from hushtable.estimation.structural_zeros import StructuralZeros
 
 
 class Ensemble:
-    """`tree` has been given `one_way` and `hints`. To come are `tables`, with noise `sigma`."""
+    """`tree` has been given `known`, which starts with a measurement of each column. To come are
+    this many `tables`, with noise `sigma`."""
 
     def __init__(
-        self,
-        tree: Graphical,
-        one_way: list[Measurement],
-        hints: list[Measurement],
-        sigma: float,
-        tables: int,
+        self, tree: Graphical, known: list[Measurement], sigma: float, tables: int
     ) -> None:
         self._tree, self._structural_zeros = tree, StructuralZeros(tree.sizes, tree.total)
         self._holds_all = math.prod(tree.sizes) <= tree.max_cells
@@ -34,9 +30,8 @@ class Ensemble:
         self._least_priority = float(np.interp(demand, SETTINGS.handover, (0, 1)))
         self._mixture = None
         if self._least_priority:
-            self._mixture = Mixture(one_way, tree.total, sigma, int(tree.rng.integers(2**62)))
-            for hint in hints:
-                self._mixture.add(hint)
+            seed = int(tree.rng.integers(2**62))
+            self._mixture = Mixture(len(tree.sizes), known, tree.total, sigma, seed)
         self._agreement = self._disagreement = 0.0
         self._losses = 0
         self._pending: list[Measurement] = []

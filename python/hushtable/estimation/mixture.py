@@ -14,15 +14,18 @@ _COLUMN_BITS = 21  # components × one column's codes stay within this power of 
 
 
 class Mixture:
-    """It starts from a measurement of each column. `sigma` is the noise on those to come."""
+    """`known` starts with a measurement of each of the `width` columns. `sigma` is the noise on
+    those to come."""
 
-    def __init__(self, one_way: list[Measurement], total: Total, sigma: float, seed: int) -> None:
+    def __init__(
+        self, width: int, known: list[Measurement], total: Total, sigma: float, seed: int
+    ) -> None:
         self._total, self._sigma = total, max(sigma, total.rows / SETTINGS.max_signal)
-        columns = [measurement.positive_counts.tolist() for measurement in one_way]
+        columns = [measurement.positive_counts.tolist() for measurement in known[:width]]
         most = 1 << _COLUMN_BITS - (max(map(len, columns)) - 1).bit_length()
         self._model = _core.Mixture(columns, min(SETTINGS.components, most), seed)
         self.network = self._model.network
-        for measurement in one_way:
+        for measurement in known:
             self.add(measurement)
 
     def add(self, measurement: Measurement) -> None:

@@ -43,7 +43,6 @@ class Settings(NamedTuple):
     max_losses: int = 4  # rounds at no weight before the tree is dropped: a comeback, or time
     # Structural zeros: impossible rows removed, or rare true ones kept.
     empty_z: float = 3  # a cell under this may be empty
-    empty_merged_z: float = 2.5
     occupied_z: float = 4  # a cell over this holds rows
     together_z: float = 15  # of the rows with both cells missing, and of those with neither
     max_exceptions: float = 0.03  # the share of rows that may lie outside the occupied cells

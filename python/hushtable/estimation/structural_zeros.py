@@ -34,7 +34,7 @@ class StructuralZeros:
         else:
             neither, _, _, both = counts
             are_together = min(neither, both) > SETTINGS.together_z * sigma
-            is_empty = (counts < SETTINGS.empty_merged_z * sigma) & are_together
+            is_empty = (counts < SETTINGS.empty_z * sigma) & are_together
         if is_empty.any():
             by_cell = is_empty if groups is None else is_empty[groups]
             self._allowed[measurement.columns] = ~by_cell.reshape(sizes)

@@ -70,7 +70,7 @@ class AIM(WorkloadMethod):
             noise_per_cell = mean_noise_per_sigma * loop.sigma(cost)
             # No L1 error reaches twice the rows, so a table with more noise than that cannot win.
             useful_cells = 2 * task.total.rows / noise_per_cell
-            candidates = closure.for_round(SETTINGS.aim_round_cells, useful_cells)
+            candidates = closure.for_round(SETTINGS.round_cells, useful_cells)
             # The model may grow in step with the budget used, which includes the initialisation.
             unused_share = remaining / task.cost * (1 - ONE_WAY_SHARE)
             candidates = model.within_size_limit(candidates, share=1 - unused_share)

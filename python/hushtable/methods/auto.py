@@ -42,15 +42,13 @@ class Auto(WorkloadMethod):
         select_share = SETTINGS.select_shares[curator.is_pure]
         cost = task.cost - _count_long_columns(curator, task)
         sigma = curator.noise_scale(cost * (1 - select_share), tables).sigma
-        compression = DomainCompression(
-            curator, task, rare_merged(task, SETTINGS.auto_rare_z * sigma)
-        )
+        compression = DomainCompression(curator, task, rare_merged(task, SETTINGS.rare_z * sigma))
         curator, task = compression.curator, compression.task
 
         tree = task.graphical(
             ESTIMATION.tree_cells, prior=ESTIMATION.shrinking_prior, steps=ESTIMATION.tree_steps
         )
-        model = Ensemble(tree, task.one_way, task.hints, sigma, tables)
+        model = Ensemble(tree, task.one_way + task.hints, sigma, tables)
         loop = Loop(curator, task, model, select_share)
         closure = _candidates(task, self.workload, task.total.rows / sigma, tables)
         curator.prepare(closure.up_front())
@@ -64,10 +62,8 @@ class Auto(WorkloadMethod):
         for done in range(rounds):
             candidates = closure.for_round(SETTINGS.round_cells)
             priorities = model.priorities(candidates, progress=(done + 1) / rounds)
-            candidates, priorities = (
-                list(compress(candidates, priorities)),
-                priorities[priorities > 0],
-            )
+            candidates = list(compress(candidates, priorities))
+            priorities = priorities[priorities > 0]
             weights = priorities * closure.weights(candidates) / list(map(len, candidates))
             chosen, _ = loop.worst_approximated(
                 candidates, cost / rounds, picks, weights=weights, slack=SETTINGS.slack_z * sigma

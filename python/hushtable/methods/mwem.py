@@ -137,7 +137,7 @@ class MWEM(WorkloadMethod):
             for _ in range(rounds):
                 candidates = model.within_size_limit(closure.for_round(SETTINGS.round_cells))
                 weights = closure.weights(candidates) if is_weighted else None
-                chosen, _before = loop.worst_approximated(
+                chosen, _ = loop.worst_approximated(
                     candidates, round_cost, weights=weights, slack=SETTINGS.mwem_slack_z * sigma
                 )
                 loop.measure_and_refit(chosen, round_cost)

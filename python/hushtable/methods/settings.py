@@ -29,10 +29,9 @@ class Settings(NamedTuple):
     max_rounds: int = 48  # choices that see earlier answers, or time
     select_shares: tuple[float, float] = (0.1, 0.25)  # as `table_factors`: choices, or counts
     slack_z: float = 0.45  # of a cell's error that is not scored: small tables, or large ones
-    auto_rare_z: float = 2.5
     table_cells: int = 50_000  # of one candidate: detail, or time
     measured_cells: float = 1.6e6  # of all measurements: detail, or time
-    cells_per_signal: float = 50
+    cells_per_signal: float = 50  # of one candidate: detail, or less noise
     wider_cells: tuple[float, float] = (3, 10_000)  # per signal, and at most: width, or time
     wider_rows: float = 3e6  # each wider candidate takes a pass, so longer tables get none
     long_column: tuple[int, float] = (32, 0.05)  # codes and error, past which it is counted again
@@ -41,7 +40,6 @@ class Settings(NamedTuple):
     missing_ratio: float = 1.25  # between two columns' missing counts: pairs found, or budget
     # AIM: closer to the paper, or less time.
     aim_rounds: int = 800
-    aim_round_cells: float = 3e6
     aim_table_cells: float = 1e5
     # MWEM runs factor × signal^a rounds a column: more links, or less noise.
     round_factors: tuple[float, float] = (0.2, 0.3)  # a graphical model, and explicit weights

@@ -139,8 +139,6 @@ class Candidates:
     def weights(self, marginals: Sequence[Marginal]) -> Floats:
         """AIM's weights: how much of the workload each candidate overlaps."""
         importance, target = self._importance.tolist(), self._task.target
-        overlaps: Floats = np.array(
-            [sum(importance[c] for c in marginal) for marginal in marginals]
-        )
+        overlaps: Floats = np.array([sum(importance[c] for c in own) for own in marginals])
         factors = [SETTINGS.target_weight if target in marginal else 1 for marginal in marginals]
         return np.maximum(overlaps * factors, 1e-9)
