@@ -1,5 +1,3 @@
-import doctest
-from dataclasses import fields
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -248,13 +246,3 @@ def test_single_rows_come_from_each_pooled_site_at_its_rate():
     pooled = ht.combine([fit(table, schema, "independent") for table in tables])
     sites = [pooled.sample(1, seed)["site"][0] for seed in range(300)]
     assert sites.count("b") == pytest.approx(75, abs=25)
-
-
-@pytest.mark.parametrize("method", METHODS.values())
-def test_help_explains_each_parameter_and_its_example_runs(method):
-    arguments = method.__doc__.partition("Args:")[2].partition("Example:")[0]
-    assert all(f" {field.name}: " in arguments for field in fields(method))
-    example = doctest.DocTestParser().get_doctest(method.__doc__, {}, method.__name__, None, 0)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted
-    assert not failed

@@ -1,7 +1,7 @@
 """Discovery's tuned numbers, each with what it trades.
 
-They were set by trial on the raw tables of docs/benchmarks.md and the cases in tests/discovery, so
-those are not a held-out test. None affects privacy.
+They were checked on the raw tables of docs/benchmarks.md and the cases in tests/discovery, so those
+are not a held-out test. None affects privacy.
 
 A price is the share of the budget that a question takes if it is asked of every column: a surer
 answer, or more left for the method. Several prices are for successive looks. A z is a number of

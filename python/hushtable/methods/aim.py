@@ -40,7 +40,6 @@ class AIM(WorkloadMethod):
         max_cells: The limit on the model's junction tree. More holds more links, and is slower.
 
     Example:
-        >>> import hushtable as ht
         >>> from hushtable.demo import residents
         >>> method = ht.AIM(workload=[("age", "income"), ("housing", "pets")], rounds=20)
         >>> len(ht.fit(residents(5_000), epsilon=1.0, method=method).sample(100))

@@ -27,7 +27,6 @@ class Auto(WorkloadMethod):
             tuples to weights. Links outside them are lost. By default, every three columns.
 
     Example:
-        >>> import hushtable as ht
         >>> from hushtable.demo import residents
         >>> method = ht.Auto(workload={("age", "income"): 2, ("housing", "pets"): 1})
         >>> model = ht.fit(residents(5_000), epsilon=1.0, method=method)

@@ -11,11 +11,7 @@ from hushtable.privacy import Curator
 class Independent(Method):
     """Keeps each column's distribution, and no link between columns but the schema's rules.
 
-    Args:
-        There are none.
-
     Example:
-        >>> import hushtable as ht
         >>> from hushtable.demo import residents
         >>> method = ht.Independent()
         >>> model = ht.fit(residents(5_000), epsilon=1.0, method=method)

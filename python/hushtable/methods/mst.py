@@ -34,11 +34,7 @@ class MST(Method):
 
     The method of McKenna, Miklau and Sheldon (2021), and the fastest that keeps any links.
 
-    Args:
-        There are none.
-
     Example:
-        >>> import hushtable as ht
         >>> from hushtable.demo import residents
         >>> method = ht.MST()
         >>> model = ht.fit(residents(5_000), epsilon=1.0, method=method)

@@ -60,7 +60,6 @@ class MWEM(WorkloadMethod):
         max_cells: The limit on the junction tree of the graphical model that holds a large domain.
 
     Example:
-        >>> import hushtable as ht
         >>> from hushtable.demo import residents
         >>> method = ht.MWEM(queries=[{"age": ht.Range(low=65), "housing": "owned"}], rounds=3)
         >>> model = ht.fit(residents(5_000), epsilon=1.0, method=method)

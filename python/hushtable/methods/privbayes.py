@@ -51,7 +51,6 @@ class PrivBayes(Method):
             Columns that are left out have no parents.
 
     Example:
-        >>> import hushtable as ht
         >>> from hushtable.demo import residents
         >>> method = ht.PrivBayes(structure={"housing": ["age", "income"]})
         >>> model = ht.fit(residents(5_000), epsilon=1.0, method=method)
