@@ -46,10 +46,10 @@ def _check_conditions(draft: ColumnDraft, column: Column | None) -> None:
 def _check_ends(draft: ColumnDraft) -> None:
     lows, highs = set(), set()
     for option in alternatives(draft.conditions):
-        if isinstance(option, Range):
-            low, high = option.low, option.high
-        elif isinstance(option, pd.Interval):
-            low, high = option.left, option.right
+        if isinstance(option, Range | pd.Interval):
+            low, high = (
+                vars(option).values() if isinstance(option, Range) else (option.left, option.right)
+            )
         elif isinstance(option, str) and not option.lstrip("+-.")[:1].isdigit():
             continue
         else:

@@ -25,15 +25,17 @@ def find_labels(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     def has_leftovers(draft: ColumnDraft) -> bool:
         blank = 0.0 if draft.forms is None else draft.forms[Form.BLANK]
         left = discovery.total.rows - blank - sum(count for count, _ in draft.labels.values())
-        noise = sigma * (SETTINGS.hint_z + (len(draft.labels) + 1) ** 0.5)
-        return bool(left > noise or not draft.labels)
+        return bool(
+            left > sigma * (SETTINGS.hint_z + (len(draft.labels) + 1) ** 0.5) or not draft.labels
+        )
 
     look_for_labels(discovery, list(filter(has_leftovers, labelled)), SETTINGS.label_prices[1])
     for draft in labelled + numeric:
         draft.labels = _without_strays(draft.labels)
     bucketizers = {draft: Stored() for draft in labelled if _may_have_number_labels(draft)}
-    answers = discovery.ask(bucketizers, SETTINGS.spelling_price, "types")
-    for draft, (texts, numbers, _), _ in answers:
+    for draft, (texts, numbers, _), _ in discovery.ask(
+        bucketizers, SETTINGS.spelling_price, "types"
+    ):
         draft.has_number_labels = numbers > texts
 
 
@@ -47,7 +49,7 @@ def _may_have_number_labels(draft: ColumnDraft) -> bool:
 def _has_markers(draft: ColumnDraft) -> bool:
     if not isinstance(draft.column, Numeric) or draft.column.markers is not None:
         return False
-    # A declared numeric column is taken at its word; a note reports what did not parse.
+    # A declared numeric column is taken at its word; the one-way marginals report what did not parse.
     return draft.forms is not None and bool(draft.forms[Form.CODE :].any())
 
 
@@ -68,8 +70,10 @@ def look_for_labels(
         return 0.0
     announce("Discovering labels")
     queries = {draft.quantity: _keys(draft) for draft in drafts}
-    cost, rows = discovery.cost(price, len(drafts)), discovery.total.rows
-    found, noise = discovery.curator.labels(queries, rows, cost, "labels and spikes")
+    cost = discovery.cost(price, len(drafts))
+    found, noise = discovery.curator.labels(
+        queries, discovery.total.rows, cost, "labels and spikes"
+    )
     for draft, counts in zip(drafts, found, strict=True):
         keeps_labels = draft.scale is None or _has_markers(draft)
         for key in sorted(counts, key=counts.__getitem__, reverse=True):

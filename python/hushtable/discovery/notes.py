@@ -7,7 +7,7 @@ from hushtable.features.codec import Extra
 from hushtable.features.feature import Feature
 from hushtable.schema import Categorical, Text
 
-_MUCH_UNLISTED, _MUCH_CLAMPED = SETTINGS.note_shares
+_MUCH_CLAMPED = 0.025
 
 
 def notes_on(draft: ColumnDraft, field: Feature, shares: Floats) -> list[str]:
@@ -26,7 +26,7 @@ def notes_on(draft: ColumnDraft, field: Feature, shares: Floats) -> list[str]:
             f"About {unlisted:.0%} of {column} has labels that are too rare or not declared: "
             "declare them to keep them."
         )
-        return [note] if unlisted > _MUCH_UNLISTED else []
+        return [note] if unlisted > SETTINGS.unlisted_note_share else []
     notes = []
     if unlisted:
         notes.append(

@@ -40,8 +40,9 @@ def measure_one_way_marginals(
     counted = _count(curator, codecs, discovery.budget * ONE_WAY_SHARE)
     # Missing or unlisted cells near the noise get a closer look, rather than a toss-up.
     if doubtful := {d: codecs[d] for d in drafts if _is_doubtful(d, counted[d], curator)}:
-        share = SETTINGS.recount_price * len(doubtful) / discovery.columns
-        share = min(share, SETTINGS.recount_share)
+        share = min(
+            SETTINGS.recount_price * len(doubtful) / discovery.columns, SETTINGS.recount_share
+        )
         for draft, again in _count(curator, doubtful, discovery.budget * share).items():
             counted[draft] = counted[draft].averaged(again)
 
@@ -57,8 +58,11 @@ def measure_one_way_marginals(
         extras = extras * (extras > noise.threshold(SETTINGS.clear_z))
         codec = _settled(draft, codec, counts, extras, noise)
         measurements.append(_by_code(len(fields), codec, known, extras))
-        quantity = cast(SavedQuantity, draft.quantity)
-        fields.append(Feature(draft.name, quantity, _described(draft, codec), codec))
+        fields.append(
+            Feature(
+                draft.name, cast(SavedQuantity, draft.quantity), _described(draft, codec), codec
+            )
+        )
         discovery.notes += notes_on(draft, fields[-1], (extras / rows).clip(0, 1))
     return fields, measurements
 
@@ -117,8 +121,10 @@ def _is_doubtful(draft: ColumnDraft, counted: Measurement, curator: Curator) -> 
     noise, extras = _noise_on(counted, curator), counted.counts[-_EXTRAS:]
     is_near = noise.between(extras, SETTINGS.hint_z, SETTINGS.clear_z)
     may_have_other = isinstance(draft.column, Categorical) and draft.column.other is None
-    is_blank_near = is_near[Extra.BLANK] and _public_missing(draft) is None
-    return bool(is_blank_near or (is_near[Extra.UNLISTED] and may_have_other))
+    may_be_missing = _public_missing(draft) is None
+    return bool(
+        (is_near[Extra.UNLISTED] & may_have_other) | (is_near[Extra.BLANK] & may_be_missing)
+    )
 
 
 def _public_missing(draft: ColumnDraft) -> bool | None:
@@ -131,12 +137,13 @@ def _with_tails(
     draft: ColumnDraft, codec: Codec, known: Measurement, noise: NoiseScale, rows: float
 ) -> tuple[Codec, Measurement]:
     """Give the rows past each end a bin of their own, rather than clamp a tail that was too thin
-    for discovery to see. Their class becomes that bin's. Many rows there are no tail: they mean
-    that discovery missed the values."""
+    for discovery to see. Their class becomes that bin's."""
     for extra, end in ((Extra.BELOW, 0), (Extra.ABOVE, -1)):
         place = codec.other_class + extra
-        least, most = noise.threshold(SETTINGS.clear_z), SETTINGS.notable_share * rows
-        is_tail = least < known.counts[place] < most
+        # Many rows past an end are no tail: they mean that discovery missed the values.
+        is_tail = (
+            noise.threshold(SETTINGS.clear_z) < known.counts[place] < SETTINGS.notable_share * rows
+        )
         if not (is_tail and codec.bins and draft.histogram and draft.histogram.is_measured):
             continue
         if bins := with_tail(draft, codec.bins, end, known.counts[place]):

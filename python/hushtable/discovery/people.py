@@ -31,13 +31,17 @@ def count_people(curator: Curator) -> tuple[Total, bool]:
             {ChildCount(1): _HAS_SEVERAL}, curator.budget * share, "row count"
         )
         seen = seen.averaged(Measurement.of((), counts[:2], noise.sigma))
-        noise = NoiseScale(float(seen.variance[0]) ** 0.5, noise.is_laplace)
-        several, few = seen.counts[1], SETTINGS.few_people * seen.counts.sum()
+        noise, several = (
+            NoiseScale(float(seen.variance[0]) ** 0.5, noise.is_laplace),
+            seen.counts[1],
+        )
         # A closer look is for small tables, where the noise could hide a good share of people.
-        are_few = several + noise.threshold(SETTINGS.hint_z) < few
+        are_few = (
+            several + noise.threshold(SETTINGS.hint_z) < SETTINGS.few_people * seen.counts.sum()
+        )
         if are_few or several > noise.threshold(SETTINGS.ample_z):
             break
-    return Total([seen]), bool(several > noise.threshold(SETTINGS.probable_z))
+    return Total([seen]), bool(several > noise.threshold(3.5))
 
 
 def find_constants(curator: Curator, columns: list[str], budget: float) -> list[str]:
@@ -63,8 +67,9 @@ def find_constants(curator: Curator, columns: list[str], budget: float) -> list[
 def count_draft(name: str, table: int, least: int) -> ColumnDraft:
     """The column that says how many children each row has, before any cap."""
     column = Integer(least, MAX_CHILDREN, missing=False)
-    storage = Storage("integer", nullable=False)
-    return ColumnDraft(name, ChildCount(table), storage, column, is_needed=True)
+    return ColumnDraft(
+        name, ChildCount(table), Storage("integer", nullable=False), column, is_needed=True
+    )
 
 
 def settle_count(draft: ColumnDraft, rows: float) -> None:
@@ -86,8 +91,10 @@ def choose_cap(codec: Codec, counts: Floats) -> int:
     cap = 1
     while cuts_rows(codec, counts, cap):
         larger = max(cap + 1, int(cap * SETTINGS.cap_growth))
-        signal = people @ np.minimum(children, larger) / larger
-        if signal < SETTINGS.min_signal_share * people.sum():
+        if (
+            people @ np.minimum(children, larger) / larger
+            < SETTINGS.min_signal_share * people.sum()
+        ):
             break
         cap = larger
     return cap

@@ -115,8 +115,9 @@ class Discovery:
     @property
     def total(self) -> Total:
         if self._total is None:
-            cost = self._spend(self.budget * SETTINGS.row_count_share)
-            self._total = Total([self.curator.size(cost)])
+            self._total = Total(
+                [self.curator.size(self._spend(self.budget * SETTINGS.row_count_share))]
+            )
         return self._total
 
     def quote(self, price: float, columns: int) -> float:
@@ -146,8 +147,9 @@ class Discovery:
             return []
         announce(f"Discovering {purpose}")
         by_quantity = {draft.quantity: bucketizer for draft, bucketizer in bucketizers.items()}
-        cost = self.cost(price, len(bucketizers))
-        tables, noise = self.curator.histograms(by_quantity, cost, purpose)
+        tables, noise = self.curator.histograms(
+            by_quantity, self.cost(price, len(bucketizers)), purpose
+        )
         for table in tables:
             self.total.add(Measurement.of((), table, noise.sigma))
         return list(zip(bucketizers, tables, repeat(noise)))

@@ -10,6 +10,12 @@ from hushtable.discovery.windows import evened, likeliest_window, with_neighbour
 from hushtable.estimation.measurement import Measurement, NoiseScale
 from hushtable.features.scale import DAY, Scale
 
+_ZERO_Z = 3.5
+# A tail is a few bins in a known place, so it can be held to less. The nearest comes first.
+_TAIL_Z = (3.0, 3.2, 3.4, 3.8)
+_GAP_Z = 3.5
+_HINT_Z = 1.5
+_ENOUGH_FOUND = 0.8
 _YEAR = 365.25 * DAY
 
 
@@ -60,17 +66,17 @@ def _coarse_edges(draft: ColumnDraft, is_fine: bool) -> Floats:
 def _locate(
     draft: ColumnDraft, edges: Floats, counts: Floats, noise: NoiseScale, rows: float
 ) -> bool:
-    """Set the draft's histogram from these counts. Returns whether it is settled."""
+    """Set the draft's histogram from these counts. Returns whether another look would add little."""
     assert draft.scale is not None
     counts, present = counts[:-1], rows - counts[-1]
     threshold = noise.threshold(SETTINGS.range_z)
-    is_clear = counts > np.where(edges[:-1] == 0, noise.threshold(SETTINGS.probable_z), threshold)
+    is_clear = counts > np.where(edges[:-1] == 0, noise.threshold(_ZERO_Z), threshold)
     threes = np.convolve(counts, np.ones(3))[1:-1]
     is_clear |= (counts > noise.threshold(SETTINGS.hint_z)) & (threes > threshold * 3**0.5)
     is_point = edges[1:] <= draft.scale.after(edges[:-1])
     mass = counts * _bridged(with_neighbours(is_clear, counts, noise), is_point, counts, noise)
     lost_in_noise = noise.threshold(SETTINGS.likely_z)
-    is_plain = present - mass.sum() < max(SETTINGS.notable_share * present, lost_in_noise)
+    is_plain = present - mass.sum() < max((1 - _ENOUGH_FOUND) * present, lost_in_noise)
     gain = 0.0
     for _ in range(SETTINGS.max_windows):
         lost, rest = present - mass.sum(), np.flatnonzero(mass == 0)
@@ -89,8 +95,8 @@ def _locate(
 def _bridged(is_kept: Booleans, is_point: Booleans, counts: Floats, noise: NoiseScale) -> Booleans:
     """Beside a thin bin, a low count more likely means few rows than none. That closes the holes
     that noise makes in a range, and continues a run of small integers such as children's ages."""
-    is_possible = counts > noise.sigma * SETTINGS.faint_z
-    for _ in range(SETTINGS.tail_bins):
+    is_possible = counts > noise.sigma * 0.7
+    for _ in range(3):
         is_thin = is_kept & (counts < noise.threshold(SETTINGS.ample_z))
         beside_thin, beside_kept = (np.convolve(own, [1, 0, 1])[1:-1] for own in (is_thin, is_kept))
         is_bridge = is_possible & (beside_thin > 0) & (is_point | (beside_kept == 2))
@@ -111,47 +117,55 @@ def _log_prior_penalties(scale: Scale, edges: Floats, mass: Floats) -> Floats:
     centre, width = SETTINGS.usual_year if scale.is_date else SETTINGS.usual_log_size
     if scale.is_date:
         return np.log1p((middles / _YEAR - centre) ** 2 / width**2)
-    bits = np.log2(np.abs(middles) + 1e-300)
-    return np.asarray(np.abs(bits - centre) / width + 2 * (middles < 0))
+    return np.asarray(
+        np.abs(np.log2(np.abs(middles) + 1e-300) - centre) / width + 2 * (middles < 0)
+    )
 
 
 def _find_tails(
     discovery: Discovery, coarse: dict[ColumnDraft, Floats], seen: dict[ColumnDraft, Measurement]
 ) -> None:
     """Look harder just past the ends, where rows too few to have been seen could move the mean."""
-    tails = {d: _tail_bins(d, edges, seen[d].variance[0] ** 0.5) for d, edges in coarse.items()}
-    tails = {draft: is_open for draft, is_open in tails.items() if is_open.any()}
+    bars = {}
+    for draft, edges in coarse.items():
+        own = _tail_bars(draft, edges, float(seen[draft].variance[0]) ** 0.5)
+        if np.isfinite(own).any():
+            bars[draft] = own
     for price in SETTINGS.tail_prices:
-        bucketizers = {draft: draft.intervals(coarse[draft]) for draft in tails}
+        bucketizers = {draft: draft.intervals(coarse[draft]) for draft in bars}
         for draft, counts, noise in discovery.ask_again(bucketizers, price, "bounds", seen):
             assert draft.histogram is not None
-            counts, edges, is_open = counts[:-1], coarse[draft], tails[draft]
-            is_kept = draft.histogram.covers(edges[:-1])
-            is_kept &= counts > noise.threshold(SETTINGS.faint_z)
-            is_kept |= is_open & (counts > noise.threshold(SETTINGS.probable_z))
+            counts, edges, own = counts[:-1], coarse[draft], bars[draft]
+            is_open = np.isfinite(own)
+            is_kept = draft.histogram.covers(edges[:-1]) & (counts > noise.threshold(1))
+            is_kept[is_open] |= counts[is_open] > [noise.threshold(z) for z in own[is_open]]
             if is_kept.any():
                 draft.histogram = NoisyHistogram.measured(edges, counts * is_kept, noise.sigma)
             # The dearer look is for a hint of something large enough to matter.
-            is_hinted = is_open & ~is_kept & (counts > noise.threshold(SETTINGS.hint_z))
+            is_hinted = is_open & ~is_kept & (counts > noise.threshold(_HINT_Z))
             if not (_moves_mean(draft.histogram, counts * _sizes(edges)) & is_hinted).any():
-                del tails[draft]
+                del bars[draft]
 
 
-def _tail_bins(draft: ColumnDraft, edges: Floats, sigma: float) -> Booleans:
-    """The bins worth another look: a few past each end that matters, and then those between."""
+def _tail_bars(draft: ColumnDraft, edges: Floats, sigma: float) -> Floats:
+    """For each bin worth another look, the deviations that it must clear. Otherwise infinity."""
     assert draft.scale is not None
-    is_open = np.zeros(len(edges) - 1, bool)
+    bars = np.full(len(edges) - 1, np.inf)
     if draft.histogram is None or draft.scale.is_date:
-        return is_open
+        return bars
     first, end = np.searchsorted(edges, draft.histogram.edges[[0, -1]])
     # Ends this near zero are those of codes or small counts, whose mean no far tail carries.
     least = SETTINGS.small_integer * bool(draft.scale.step)
-    unseen = SETTINGS.ample_z * sigma * np.abs(edges[[first, end]]).clip(0, 1e280)
-    is_risky = _moves_mean(draft.histogram, unseen)
-    is_open[max(first - SETTINGS.tail_bins, 0) : first] = is_risky[0] and edges[first] < -least
-    is_open[end : end + SETTINGS.tail_bins] = is_risky[1] and edges[end] > least
-    is_open[first:end] = is_open.any()
-    return is_open
+    is_risky = _moves_mean(draft.histogram, 7 * sigma * np.abs(edges[[first, end]]).clip(0, 1e280))
+    if is_risky[0] and edges[first] < -least:
+        below = bars[:first][::-1][: len(_TAIL_Z)]
+        below[:] = _TAIL_Z[: len(below)]
+    if is_risky[1] and edges[end] > least:
+        above = bars[end:][: len(_TAIL_Z)]
+        above[:] = _TAIL_Z[: len(above)]
+    if np.isfinite(bars).any():
+        bars[first:end] = _GAP_Z
+    return bars
 
 
 def _sizes(edges: Floats) -> Floats:

@@ -50,13 +50,17 @@ def _finest_class(counts: Floats, voters: float, noise: NoiseScale) -> int | Non
     clear = np.flatnonzero(counts > noise.threshold(SETTINGS.clear_z))
     finest = int(clear[-1]) if len(clear) else -1
     finer, left = counts[finest + 1 :], voters - counts[clear].sum()
-    is_hinted = len(finer) and left > noise.threshold(SETTINGS.hint_z)
-    if is_hinted and finer.max() > noise.threshold(SETTINGS.likely_z):
+    if (
+        len(finer)
+        and left > noise.threshold(SETTINGS.hint_z)
+        and finer.max() > noise.threshold(2.5)
+    ):
         is_most = finer.max() > left / 2
         if is_most and (finest < 0 or left > counts[finest] * SETTINGS.notable_share):
             return finest + 1 + int(finer.argmax())
-    are_many_left = left > max(noise.threshold(SETTINGS.sure_z), voters / 3)
-    return None if finest < 0 or are_many_left else finest
+    return (
+        None if finest < 0 or left > max(noise.threshold(SETTINGS.sure_z), voters / 3) else finest
+    )
 
 
 def _declared_step(column: Column | None) -> float | None:

@@ -13,10 +13,8 @@ from typing import NamedTuple
 
 class Settings(NamedTuple):
     # What a noisy count must pass: fewer false finds, or fewer missed ones.
-    faint_z: float = 1  # kept, where other evidence shows rows
     hint_z: float = 2  # worth another look, or believed beside a clear count
     likely_z: float = 3  # believed, in a place where rows were expected
-    probable_z: float = 3.5  # believed, in one of a few places named beforehand
     clear_z: float = 4  # believed, among a few dozen counts
     sure_z: float = 5  # believed, where a mistake would spoil the column
     range_z: float = 5.2  # noise passes it in one of a few hundred bins once in 20,000 columns
@@ -48,36 +46,32 @@ class Settings(NamedTuple):
     future_spans: tuple[int, int] = (7, 5)  # how many, and their years: dates to come, or long past
     # Histograms: more detail, or less noise and budget.
     notable_share: float = 0.25  # of the rows: unaccounted for, or in one piece, it gets a look
-    negligible_share: float = 0.02  # of the rows: not looked for
+    negligible_share: float = 0.02  # of the rows: not looked for, or noted
     few_values: int = 40  # a declared range this short gets a bin for each, at no cost
     detail_signal: float = 100  # from which single years, small integers and thin tails show
     spike_signal: float = 40  # under which only a spike that shows anyway could be released
     spike_range: int = 256  # narrower columns are counted value by value, which shows spikes
     max_spikes: int = 100
     max_windows: int = 3  # runs of faint counts that are taken for rows
-    window_width: int = 64  # at most, in counts
-    even_floor: float = 0.125  # of the mean, for a count in a run that holds rows
     window_gain: float = 3.0  # the log-likelihood that one must add; five times it ends the search
     distance_penalties: tuple[float, float] = (2.5, 0.5)  # on a far window: numbers, and years
-    usual_log_size: tuple[float, float] = (6, 8)  # a first window's prior: centre, width in bits
+    usual_log_size: tuple[float, float] = (
+        6,
+        8,
+    )  # a first window's prior: centre and width, in bits
     usual_year: tuple[float, float] = (30, 40)  # likewise, in years from 1970
     tail_bins: int = 4  # past an end, that get a closer look
     tail_effect: float = 0.15  # the change in the mean for which a tail is worth that look
     small_integer: int = 16  # ranges this short are counted value by value, and have no far tail
-    double_signal: float = 30  # in a piece, from which ranges twice as long are so counted
     parts: tuple[int, int] = (4, 64)  # into which a look splits a piece: the fewest and the most
-    part_z: float = 2.5  # for an end piece to stay, or one of `few_parts` to stand out
-    run_z: float = 1.5  # for a short run of faint parts to keep its rows
-    few_parts: int = 8
     max_pieces: int = 1024
     bunched_share: float = 0.7  # a piece with this much probably has it in a small part
     split_z: float = 8  # a piece must pass this to be split again, or into the most parts
-    taper: tuple[float, ...] = (3, 0.25, 0.125)  # of thin end pieces: fewer far values, or reach
     bins: tuple[int, int] = (3, 40)  # the fewest and the most
     bin_factor: float = 0.7  # times the root of the signal, for the number of bins
     bin_excess: float = 1.25  # pieces for each wanted bin, past which they are grouped
     large_spike: float = 0.1  # a share of the rows that stray ones must not swell
-    note_shares: tuple[float, float] = (0.05, 0.025)  # unlisted, clamped: a warning, or quiet
+    unlisted_note_share: float = 0.05  # of a column: a warning, or a quieter fit
     # People: more of their rows kept, or less noise.
     few_people: float = 0.03  # a share that may have several rows, or vary, and be overlooked
     guessed_children: int = 2

@@ -70,7 +70,7 @@ def _is_unsure(discovery: Discovery, draft: ColumnDraft) -> bool:
     noise, rows = noise_on_votes(discovery, draft), discovery.total.rows
     allowance = max(SETTINGS.notable_share * rows, noise.threshold(SETTINGS.hint_z))
     lacks_quorum = rows - draft.votes.sum() > allowance
-    is_near = noise.between(draft.tally.counts, SETTINGS.probable_z, SETTINGS.sure_z)
+    is_near = noise.between(draft.tally.counts, 3.4, SETTINGS.sure_z)
     return bool(not draft.votes.any() or lacks_quorum or is_near.any())
 
 
@@ -150,8 +150,9 @@ def _find_identifiers(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     for draft, distinct in zip(suspects, counts, strict=True):
         if distinct > unique:
             draft.column = Identifier(isinstance(draft.column, Integer))
-            note = f"Column {draft.name!r} looks like a key, so it gets fresh keys."
-            discovery.notes.append(note)
+            discovery.notes.append(
+                f"Column {draft.name!r} looks like a key, so it gets fresh keys."
+            )
         elif KEY_NAME.search(draft.name) and distinct > many:
             discovery.notes.append(
                 f"Column {draft.name!r} looks like a key that repeats. If it identifies a person, "
