@@ -156,7 +156,7 @@ def test_discovered_schemas_can_be_passed_back(shop):
 @pytest.mark.parametrize("format", ["csv", "parquet"])
 @pytest.mark.parametrize("batch_cells", [10**6, 2_000])
 def test_save_load_and_write(shop, tmp_path, monkeypatch, format, batch_cells):
-    monkeypatch.setattr("hushtable.model.database.BATCH_CELLS", batch_cells)
+    monkeypatch.setattr("hushtable.release.sampling.BATCH_CELLS", batch_cells)
     (database := ht.fit_tables(**shop)).save(tmp_path / "model")
     ht.load(tmp_path / "model").write(tmp_path / "out", 1_000, seed=3, format=format)
     sample = database.sample(1_000, seed=3)

@@ -102,7 +102,7 @@ def test_a_bad_file_says_what_is_wrong(tmp_path, text, message):
             ht.Schema({"housing": ht.Categorical(["a"])}, [ht.Forbidden({"housing": (1, 2)})]),
             "list",
         ),
-        (ht.Schema({"age": ht.Identifier()}, [ht.Forbidden({"age": 1})]), "not there to use"),
+        (ht.Schema({"age": ht.Identifier()}, [ht.Forbidden({"age": 1})]), "is not modelled"),
     ],
 )
 def test_a_schema_that_does_not_fit_is_refused_before_any_charge(schema, message):

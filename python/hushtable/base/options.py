@@ -32,4 +32,4 @@ def position(
         return names.index(str(name))
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"there are {', '.join(names[:30])}"
-    raise error(f"{user} names the column {name!r}, which is not there to use: {hint}")
+    raise error(f"{user} names the column {name!r}, which is absent or is not modelled: {hint}")

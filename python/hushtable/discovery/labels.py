@@ -49,7 +49,7 @@ def _may_have_number_labels(draft: ColumnDraft) -> bool:
 def _has_markers(draft: ColumnDraft) -> bool:
     if not isinstance(draft.column, Numeric) or draft.column.markers is not None:
         return False
-    # A declared numeric column is taken at its word; the one-way marginals report what did not parse.
+    # A declared numeric column is taken at its word; a later count reports what did not parse.
     return draft.forms is not None and bool(draft.forms[Form.CODE :].any())
 
 

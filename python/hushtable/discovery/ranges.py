@@ -66,7 +66,7 @@ def _coarse_edges(draft: ColumnDraft, is_fine: bool) -> Floats:
 def _locate(
     draft: ColumnDraft, edges: Floats, counts: Floats, noise: NoiseScale, rows: float
 ) -> bool:
-    """Set the draft's histogram from these counts. Returns whether another look would add little."""
+    """Set the draft's histogram from these counts. Returns whether it is settled."""
     assert draft.scale is not None
     counts, present = counts[:-1], rows - counts[-1]
     threshold = noise.threshold(SETTINGS.range_z)

@@ -99,6 +99,15 @@ class Blend:
         """The probability that a row meets a condition on each of some columns."""
         return float(self._conditioned([], _NO_PATTERN, chances, _MOST_CELLS)[1].sum())
 
+    def chances_given(self, fixed: Mapping[int, Codes], chances: Mapping[int, Floats]) -> Floats:
+        """As `chance`, for each row, given its codes in other columns."""
+        patterns, numbers = _patterns(np.array(list(fixed.values()), np.uint16))
+        meeting, any_row = (
+            np.concatenate([j.sum(axis=1) for *_, j in self._in_batches([*fixed], patterns, own)])
+            for own in (chances, {})
+        )
+        return np.asarray(meeting / np.maximum(any_row, 1e-300))[numbers]
+
     def _conditioned(
         self, columns: list[int], patterns: Codes, chances: Mapping[int, Floats], max_cells: int
     ) -> tuple[list[_core.Network], Floats]:

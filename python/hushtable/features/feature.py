@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from hushtable.columns.types import GRAIN_SECONDS, Categorical, Column, Datetime, Numeric, Real
 from hushtable.features.codec import Codec
-from hushtable.features.quantities import SavedQuantity
+from hushtable.features.quantities import Inherited, SavedQuantity
 from hushtable.features.scale import DECIMAL_STEPS
 
 
@@ -18,6 +18,11 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     quantity: SavedQuantity
     column: Column  # the quantity's type, as it could be declared
     codec: Codec
+
+    def name_within(self, table: str) -> str:
+        """As "table.column" among linked tables. An inherited feature has that form already."""
+        is_plain = table and not isinstance(self.quantity, Inherited)
+        return f"{table}.{self.name}" if is_plain else self.name
 
 
 def described(column: Column, codec: Codec) -> Column:

@@ -38,12 +38,7 @@ class Inheritance:
         )
         places = _worth_inheriting(parent, count, plan.needs)
         features = tuple(
-            Feature(
-                f"{name}.{own.name}" if name else own.name,
-                Inherited(own.quantity),
-                own.column,
-                own.codec,
-            )
+            Feature(own.name_within(name), Inherited(own.quantity), own.column, own.codec)
             for own in map(parent.features.__getitem__, places)
         )
         tilted_by = places.index(count) if cuts_rows(codec, counts, cap) else None

@@ -20,7 +20,7 @@ from hushtable.model.fitted import MAX_FRAME_CELLS, Fitted
 from hushtable.model.given import selections
 from hushtable.release.decoding import decode
 from hushtable.release.layout import Layout
-from hushtable.release.sampling import BATCH_CELLS, Given, Sample, draw_people, entropy, joined
+from hushtable.release.sampling import Given, Sample, draw, entropy, joined, people_per_batch
 from hushtable.schema import Schema
 
 
@@ -56,21 +56,15 @@ class Database(Fitted):
         """The noisy number of people."""
         return self._estimates.rows(0)
 
-    def _cells_per_person(self) -> float:
-        return sum(
-            self.release.rows_per_person(layout.table) * len(layout.columns)
-            for layout in self.release.layouts
-        )
-
     def _batch_sizes(self, n: int | None) -> list[int]:
         check_whole("n", n, 0, 10**11)
         people = self.people if n is None else int(n)
-        size = int(BATCH_CELLS / self._cells_per_person()) + 1
+        size = people_per_batch(self.release)
         return [min(size, people - start) for start in range(0, people, size)] or [0]
 
     def _draw(self, sizes: list[int], seed: int, given: Given, index: int) -> list[Sample]:
         rng = np.random.default_rng([seed, index])
-        return draw_people(self.release, sizes[index], rng, given, is_balanced=len(sizes) == 1)
+        return draw(self.release, sizes[index], rng, given, is_balanced=len(sizes) == 1)
 
     def sample(
         self, n: int | None = None, seed: int | None = None, given: Conditions | None = None
@@ -81,8 +75,8 @@ class Database(Fitted):
         Args:
             n: How many people to make. By default, the model's noisy count of people.
             seed: The same seed gives the same rows. It has no effect on privacy.
-            given: Conditions by "table.column" that every row of that table must meet: a value, a
-                list of values or a `Range`.
+            given: Conditions by "table.column": a value, a list of values or a `Range`. As with a
+                filter, only rows that meet them are made, and only people who have such rows.
 
         Example:
             >>> people = pd.DataFrame({"id": range(5_000), "town": ["east", "west"] * 2_500})
@@ -98,10 +92,10 @@ class Database(Fitted):
             {'east'}
         """
         release, sizes = self.release, self._batch_sizes(n)
-        if sum(sizes) * self._cells_per_person() > MAX_FRAME_CELLS:
+        if sum(sizes) * release.cells_per_person > MAX_FRAME_CELLS:
             raise LimitError(f"{sum(sizes):,} people are too many for frames: use database.write")
-        draw = partial(self._draw, sizes, entropy(seed), selections(release, given))
-        samples = joined(release, list(in_threads(draw, range(len(sizes)))))
+        batch = partial(self._draw, sizes, entropy(seed), selections(release, given))
+        samples = joined(release, list(in_threads(batch, range(len(sizes)))))
         frames = {
             layout.name: to_frame(decode(release, layout, samples), layout.labels, layout.storages)
             for layout in release.layouts
@@ -147,17 +141,17 @@ class Database(Fitted):
             raise OutputError(f"the table name {bad[0]!r} cannot name a file")
         check_output(f"{os.fspath(folder)}/", self.inputs)
         sizes = self._batch_sizes(n)
-        draw = lru_cache(1)(
+        drawn = lru_cache(1)(
             partial(self._draw, sizes, entropy(seed), selections(self.release, given))
         )
         # Keys run on across batches, so a first pass finds how many rows each batch has.
         counts = list(
-            in_threads(lambda index: [sample.rows for sample in draw(index)], range(len(sizes)))
+            in_threads(lambda index: [sample.rows for sample in drawn(index)], range(len(sizes)))
         )
         starts = np.cumsum([[0] * len(counts[0]), *counts], axis=0).tolist()
 
         def batch(layout: Layout, index: int) -> pa.Table:
-            return layout.to_arrow(decode(self.release, layout, draw(index), starts[index]))
+            return layout.to_arrow(decode(self.release, layout, drawn(index), starts[index]))
 
         with atomic_path(folder) as temporary:
             temporary.mkdir()

@@ -13,7 +13,7 @@ from hushtable.features.codec import Drawn
 from hushtable.features.selection import Selection
 from hushtable.model.given import NamedColumn
 from hushtable.release.release import Release
-from hushtable.release.sampling import Sample, ancestor_rows, draw_people
+from hushtable.release.sampling import Sample, ancestor_rows, draw
 
 _SAMPLE_ROWS = 400_000
 _SAMPLE_CELLS = 40_000_000
@@ -68,12 +68,9 @@ class Estimates:
     @cached_property
     def _samples(self) -> list[Sample]:
         release = self._release
-        rows = [release.rows_per_person(index) for index in range(len(release.tables))]
-        cells = sum(
-            own * len(table.features) for own, table in zip(rows, release.tables, strict=True)
-        )
-        people = int(min(_SAMPLE_ROWS / max(rows), _SAMPLE_CELLS / max(cells, 1))) + 1
-        return draw_people(release, people, np.random.default_rng(0))
+        rows = max(map(release.rows_per_person, range(len(release.tables))))
+        people = int(min(_SAMPLE_ROWS / rows, _SAMPLE_CELLS / release.cells_per_person)) + 1
+        return draw(release, people, np.random.default_rng(0))
 
     def _drawn(self, table: int, column: NamedColumn) -> Drawn:
         drawn = self._samples[column.table].columns[column.place]

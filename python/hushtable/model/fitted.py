@@ -52,9 +52,11 @@ class Fitted:
     def structure(self) -> dict[str, list[str]]:
         """Each column's parents, in the order of sampling."""
         found: dict[str, list[str]] = {}
-        for table in self.release.tables:
+        titles = {layout.table: layout.name for layout in self.release.layouts}
+        for index, table in enumerate(self.release.tables):
+            names = [feature.name_within(titles.get(index, "")) for feature in table.features]
             for *parents, child in table.blend.families:
-                found.setdefault(table.names[child], [table.names[parent] for parent in parents])
+                found.setdefault(names[child], [names[parent] for parent in parents])
         return found
 
     def marginal(self, columns: Iterable[Any] | str | int) -> "pd.Series[float]":

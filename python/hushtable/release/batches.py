@@ -7,14 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from hushtable.base.threads import in_threads
-from hushtable.errors import OptionError
 from hushtable.features.codec import Drawn
 from hushtable.release.decoding import decode
 from hushtable.release.release import Release
-from hushtable.release.sampling import BATCH_CELLS, Given, Sample, draw_people, joined
+from hushtable.release.sampling import BATCH_CELLS, Given, Sample, draw, joined
 
 _MOST_BATCH_ROWS = 1 << 20
-_MOST_TRIES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,22 +40,7 @@ class Batches:
                 for column, values in self.fixed.items()
             }
             return [Sample(rows, release.tables[0].draw(rows, rng, fixed, {}, is_balanced))]
-        if len(release.tables) == 1:
-            return draw_people(release, rows, rng, self.conditions, is_balanced)
-        # People are drawn until their rows are enough, and the last is cut short.
-        draws: list[list[Sample]] = []
-        for _ in range(_MOST_TRIES):
-            left = rows - sum(draw[1].rows for draw in draws)
-            if draws and not left:
-                return joined(release, draws)
-            people = int(left / max(release.rows_per_person(1), 1)) + 1
-            draws.append(draw_people(release, people, rng, self.conditions, is_balanced, left))
-            people_with_rows = int(draws[-1][1].parent_rows.max(initial=-1)) + 1
-            root = draws[-1][0]
-            draws[-1][0] = Sample(
-                people_with_rows, [c.take(slice(people_with_rows)) for c in root.columns]
-            )
-        raise OptionError("this model's people have no rows")
+        return draw(release, rows, rng, self.conditions, is_balanced, release.layouts[0].table)
 
     def everything(self) -> list[Sample]:
         draws = [self.draw(0)] if len(self) == 1 else list(in_threads(self.draw, range(len(self))))

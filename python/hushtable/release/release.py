@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pyarrow as pa
 
@@ -37,6 +38,11 @@ class Release:
         edges, shares, codes = bins.pieces()
         weights = parent.blend.marginal([place])[codes] * shares
         return self.rows_per_person(above) * float(weights @ (edges[:-1] + edges[1:] - 1) / 2)
+
+    @cached_property
+    def cells_per_person(self) -> float:
+        tables = enumerate(self.tables)
+        return sum(self.rows_per_person(index) * (len(own.features) + 1) for index, own in tables)
 
     def schema(self, layout: Layout) -> Schema:
         columns = {

@@ -5,15 +5,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hushtable.base.arrays import Integers
+from hushtable.base.arrays import Booleans, Floats, Integers
 from hushtable.base.options import check_whole
 from hushtable.base.threads import in_threads
+from hushtable.errors import LimitError
 from hushtable.features.codec import Drawn
 from hushtable.features.quantities import ChildCount, Inherited
 from hushtable.features.selection import Selection
 from hushtable.release.release import Release
+from hushtable.release.table_model import TableModel
 
 BATCH_CELLS = 16_000_000
+_MOST_BATCHES = 500
+_FEWEST_FILTERED = 5_000
+# Rarer conditions are made this likely for the likeliest parent, and in proportion for the others.
+# That saves time, and only makes two matching rows under one parent a little too common.
+_LEAST_TOP_RATE = 0.05
 
 # For each table, the conditions on its features.
 Given = Sequence[Mapping[int, Selection]]
@@ -28,33 +35,110 @@ class Sample:
     parent_rows: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
 
 
-def draw_people(
+def people_per_batch(release: Release) -> int:
+    return int(BATCH_CELLS / release.cells_per_person) + 1
+
+
+def draw(
     release: Release,
-    people: int,
+    rows: int,
     rng: np.random.Generator,
     given: Given = (),
     is_balanced: bool = True,
+    table: int = 0,
+) -> list[Sample]:
+    """A sample of each table, with this many rows in `table`. The last person may be cut short.
+
+    Conditions act as a filter does: they leave the rows that meet them, with those rows' ancestors.
+    """
+    filtered = {index for index, conditions in enumerate(given) if index and conditions}
+    if not (rows and (table or filtered)):
+        return _draw_people(release, rows, rng, given, is_balanced)
+    draws: list[list[Sample]] = []
+    tried, found, rate = 0, 0, max(release.rows_per_person(table), 1)
+    while found < rows:
+        people, most = int((rows - found) / rate) + 1, people_per_batch(release)
+        if people > _MOST_BATCHES * most:
+            raise LimitError(
+                "too few of this model's people have such rows: ask for fewer, or add the "
+                "conditions that those people meet to given="
+            )
+        people = min(max(people, _FEWEST_FILTERED), most) if filtered else people
+        limit = None if filtered else rows - found
+        drawn = _draw_people(release, people, rng, given, is_balanced, limit)
+        draws.append(_with_ancestors(release, drawn, {table, *filtered}, table, rows - found))
+        tried, found = tried + people, found + draws[-1][table].rows
+        rate = max(found, 0.1) / tried
+    return joined(release, draws)
+
+
+def _draw_people(
+    release: Release,
+    people: int,
+    rng: np.random.Generator,
+    given: Given,
+    is_balanced: bool,
     most_rows: int | None = None,
 ) -> list[Sample]:
-    """A sample of each table, of at most `most_rows` below the root."""
+    """With at most `most_rows` in each table below the root."""
     samples: list[Sample] = []
     for index, table in enumerate(release.tables):
-        sample, fixed = Sample(people, []), {}
+        sample, fixed, conditions = Sample(people, []), {}, given[index] if given else {}
         if table.parent is not None:
             parent, drawn = release.tables[table.parent], samples[table.parent].columns
             place = parent.places[ChildCount(index)]
             ends = np.cumsum(parent.codecs[place].ticks(drawn[place])).clip(0, most_rows)
-            owners = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0).astype(np.int64))
-            sample = Sample(len(owners), [], owners)
+            counts = np.diff(ends, prepend=0).astype(np.int64)
             fixed = {
-                place: drawn[parent.places[quantity.quantity]].take(owners)
+                place: drawn[parent.places[quantity.quantity]]
                 for quantity, place in table.places.items()
                 if isinstance(quantity, Inherited)
             }
-        conditions = given[index] if given else {}
+            if conditions and counts.any():
+                counts = rng.binomial(counts, _match_rates(table, fixed, conditions, counts > 0))
+            owners = np.repeat(np.arange(len(counts)), counts)
+            sample = Sample(len(owners), [], owners)
+            fixed = {place: values.take(owners) for place, values in fixed.items()}
         sample.columns = table.draw(sample.rows, rng, fixed, conditions, is_balanced)
         samples.append(sample)
     return samples
+
+
+def _match_rates(
+    table: TableModel,
+    inherited: Mapping[int, Drawn],
+    conditions: Mapping[int, Selection],
+    has_rows: Booleans,
+) -> Floats:
+    """For each parent, the chance that a child meets the conditions."""
+    chances = {place: selection.chances for place, selection in conditions.items()}
+    codes = {place: values.codes for place, values in inherited.items()}
+    blend = table.blend
+    rates = has_rows * (blend.chances_given(codes, chances) if codes else blend.chance(chances))
+    return np.asarray(rates * max(1, _LEAST_TOP_RATE / max(rates.max(), 1e-300))).clip(0, 1)
+
+
+def _with_ancestors(
+    release: Release, samples: list[Sample], needed: set[int], table: int, most: int
+) -> list[Sample]:
+    """Without the rows that lack a descendant in a `needed` table, and `table`'s past `most`."""
+    kept = [np.ones(sample.rows, bool) for sample in samples]
+    for index, sample in reversed(list(enumerate(samples))):
+        if index == table:
+            kept[index] &= np.cumsum(kept[index]) <= most
+        if index in needed and (parent := release.tables[index].parent) is not None:
+            children = np.bincount(sample.parent_rows[kept[index]], minlength=len(kept[parent]))
+            kept[parent] &= children > 0
+            needed = needed | {parent}
+    found = []
+    for model, sample, is_kept in zip(release.tables, samples, kept, strict=True):
+        owners = sample.parent_rows
+        if model.parent is not None:
+            is_kept &= kept[model.parent][owners]
+            owners = (np.cumsum(kept[model.parent]) - 1)[owners[is_kept]]
+        rows = slice(None) if is_kept.all() else np.flatnonzero(is_kept)
+        found.append(Sample(int(is_kept.sum()), [own.take(rows) for own in sample.columns], owners))
+    return found
 
 
 def ancestor_rows(
