@@ -9,30 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import hushtable as ht
 from hushtable import mechanisms as m
-from hushtable.mechanisms.candidates import crowding
-from hushtable.mechanisms.numeric import rank_scores
 from hushtable.privacy.noise import Noise
+from privacy.neighbours import STATISTICS
 
-STATISTICS = {
-    "count": m.count,
-    "sum": partial(m.sum, bounds=(-3, 9.7)),
-    "sum, found bounds": m.sum,
-    "mean": partial(m.mean, bounds=(-3, 9.7)),
-    "mean, found bounds": m.mean,
-    "quantile": partial(m.quantile, q=0.3, bounds=(-3, 9.7)),
-    "quantile, loose bounds": partial(m.quantile, q=0.3, bounds=(-1e300, 1e300)),
-    "quantile, found bounds": partial(m.quantile, q=0.9),
-    "bins": partial(m.histogram, bins=[0, 3, 9]),
-    "bins, found bounds": partial(m.histogram, bins=4),
-    "labels": partial(m.histogram, labels=[1, 2, None]),
-    "found labels": m.histogram,
-    "most_common": m.most_common,
-}
 VALUES, KEYS = [1, 2, 5.5, 9] * 150, ["a", "b", "b"] * 200
 
 
@@ -46,9 +28,6 @@ def tape(patch, earlier):
                 output = draw(Noise(1), values, sensitivity, epsilon)
             else:
                 output = earlier[len(calls)][-1]
-                # The newcomer's label sorts last, and δ pays for the runs in which it passes.
-                if name == "laplace":
-                    output = np.pad(output, (0, len(values) - len(output)))
             calls.append((name, values, sensitivity, epsilon, output))
             return output
 
@@ -57,62 +36,6 @@ def tape(patch, earlier):
     for name in ("laplace", "choose"):
         patch.setattr(Noise, name, recorder(name, getattr(Noise, name)))
     return calls
-
-
-@pytest.mark.parametrize("grouping", ["none", "declared", "found"])
-@pytest.mark.parametrize("name", STATISTICS)
-def test_one_more_person_costs_no_more_than_the_charge(monkeypatch, name, grouping):
-    def run(values, keys, earlier=None):
-        groups = {"by": keys} if grouping != "none" else {}
-        groups |= {"keys": ["a", "b"]} if grouping == "declared" else {}
-        with monkeypatch.context() as patch:
-            calls = tape(patch, earlier)
-            return calls, STATISTICS[name](values, epsilon=3, **groups)
-
-    first, result = run(VALUES, KEYS)
-    for value, key in [
-        (2, "a"),
-        (9, "zz"),
-        (math.inf, "b"),
-        ("abc", "a"),
-        ("1,5", "b"),
-        (9.4321, "a"),
-        (None, None),
-    ]:
-        second, replayed = run([*VALUES, value], [*KEYS, key], first)
-        assert repr(replayed) == repr(result)
-        spent = 0
-        for (kind, before, *asked, _), (_, after, *same, _) in zip(first, second, strict=True):
-            assert asked == same
-            sensitivity, epsilon = asked
-            moves = np.abs(after - np.pad(before, (0, len(after) - len(before))))
-            move = moves.sum() if kind == "laplace" else moves.max()
-            assert move <= sensitivity
-            spent += epsilon if move else 0
-        assert spent <= 3
-
-
-@settings(derandomize=True, deadline=None)
-@given(
-    st.lists(st.integers(0, 5), min_size=2, max_size=6),
-    st.integers(0, 5),
-    st.fractions(0, 1, max_denominator=20),
-    st.integers(-200, 200),
-)
-def test_one_row_moves_a_rank_score_by_its_sensitivity_at_most(counts, cell, share, shift):
-    before = rank_scores(np.array(counts), share, shift)
-    counts[cell % len(counts)] += 1
-    after = rank_scores(np.array(counts), share, shift)
-    assert np.abs(after - before).max() <= max(share, 1 - share) * share.denominator
-    assert before.max() == 0
-
-
-@settings(derandomize=True, deadline=None)
-@given(st.lists(st.floats(0, 8), max_size=9), st.floats(0, 8))
-def test_one_row_crowds_one_cell_at_most(values, added):
-    points = np.arange(9.0)
-    before, after = (crowding(np.array(v), points, points[::2]) for v in (values, [*values, added]))
-    assert np.abs(after - before).sum() == (added not in points)
 
 
 @pytest.mark.parametrize("name", ["sum", "mean", "quantile, loose bounds", "bins"])
@@ -137,9 +60,13 @@ def test_a_numeric_dtype_pays_for_no_check_of_its_text(monkeypatch):
     assert [float(epsilon) for *_, epsilon, _ in calls] == [pytest.approx(1)]
 
 
+class WasRead(BaseException):
+    """Not an Exception, since the reader lets no cell raise one of those."""
+
+
 class Tripwire(float):
     def __float__(self):
-        raise AssertionError("a value was read")
+        raise WasRead
 
 
 @pytest.mark.parametrize(
@@ -157,7 +84,7 @@ def test_no_value_is_read_until_the_charge_is_accepted(call):
     options = {"by": values} if call is m.count else {}
     with pytest.raises(ht.BudgetExceeded):
         call(values, epsilon=2, accountant=accountant, **options)
-    with pytest.raises(AssertionError, match="a value was read"):
+    with pytest.raises(WasRead):
         call(values, epsilon=1, accountant=accountant, **options)
     assert len(accountant.entries) == 1
 
@@ -181,6 +108,12 @@ def test_no_value_is_read_until_the_charge_is_accepted(call):
         (partial(m.count, pd.Series([1, 2]), 1, by=pd.Series([1, 2], [1, 0])), "same rows"),
         (partial(m.count, [1], 1, keys=[1]), "by="),
         (partial(m.count, [1], 1, by=[1], keys=[1, 1.0]), "none twice"),
+        (partial(m.count, [1], 1, person="patient"), "person must be one column"),
+        (partial(m.count, [1], 1, person=[1, 2]), "same rows"),
+        (partial(m.count, pd.Series([1, 2]), 1, person=pd.Series([1, 2], [1, 0])), "same rows"),
+        (partial(m.count, [1], 1, max_rows=2), "person="),
+        (partial(m.count, [1], 1, person=[1], max_rows=0), "max_rows must"),
+        (partial(m.count, [1], 1e-6, person=[1], max_rows=10**6), "too wide"),
         (partial(m.count, [1], 1, confidence=95), "confidence"),
         (partial(m.count, [1], 1e-13), "too wide"),
         (partial(m.sum, [1], 1, bounds=(1, 1)), "low < high"),

@@ -11,12 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize_scalar
 
 from hushtable import _core
 from hushtable.base import progress
 from hushtable.errors import InputError
+from hushtable.mechanisms import Estimate
 from hushtable.privacy import filter as privacy_filter
 from hushtable.privacy import gate
 from hushtable.privacy.noise import Noise
@@ -48,6 +50,7 @@ class Call:
     floor: int = 1
     columns: int = 1
     threshold: int = 0
+    distance: float = 0.0  # in a replay, how far the input moved
 
 
 @dataclass
@@ -58,7 +61,11 @@ class Run:
 
 
 def saved(model):
-    """The contents of the model's file."""
+    """The contents of the model's file, or all that a statistic's result shows."""
+    if isinstance(model, pd.DataFrame):
+        return repr((model.to_dict("tight"), model.attrs))
+    if isinstance(model, Estimate):
+        return repr((model, model.max_rows))
     with tempfile.TemporaryDirectory() as folder:
         model.save(path := Path(folder, "model"))
         return b"".join(tensor.tobytes() for tensor in read_tensors(path).values())
@@ -68,7 +75,6 @@ def record(fit, replaying=None):
     """Run `fit`. With `replaying`, its noisy answers are those of that run."""
     run, labels = Run(), {}
     real_sampler, real_frequent = _core.Sampler, ValueCounts.frequent
-    real_threshold = privacy_filter.discrete_gaussian_threshold
 
     class Sampler:
         def __init__(self, seed):
@@ -107,17 +113,23 @@ def record(fit, replaying=None):
         labels.update(keys=keys, floor=floor, columns=len(queries))
         return found
 
-    def threshold(*arguments):
-        run.calls[-1].threshold = real_threshold(*arguments)
-        return run.calls[-1].threshold
+    def noted(real):
+        def threshold(*arguments):
+            run.calls[-1].threshold = real(*arguments)
+            return run.calls[-1].threshold
+
+        return threshold
 
     listening = progress.listener.set(run.messages.append)
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         patch.setattr(_core, "Sampler", Sampler)
         patch.setattr(ValueCounts, "frequent", frequent)
-        patch.setattr(privacy_filter, "discrete_gaussian_threshold", threshold)
-        patch.setattr(gate, "discrete_gaussian_threshold", threshold)
+        gaussian = noted(privacy_filter.discrete_gaussian_threshold)
+        laplace = noted(privacy_filter.discrete_laplace_threshold)
+        patch.setattr(privacy_filter, "discrete_gaussian_threshold", gaussian)
+        patch.setattr(privacy_filter, "discrete_laplace_threshold", laplace)
+        patch.setattr(gate, "discrete_gaussian_threshold", gaussian)
         for mechanism in NORMS:
             patch.setattr(Noise, mechanism, watched(mechanism, getattr(Noise, mechanism)))
         try:
@@ -144,6 +156,7 @@ def _replayed(first, second):
         distance <= first.sensitivity,
         f"an input moved by {distance}, past its sensitivity of {first.sensitivity}",
     )
+    second.distance = distance
     return output
 
 
@@ -189,6 +202,22 @@ def check_spend(run):
         require(delta <= receipt.delta, f"the noise is too little: it gives δ={delta}")
 
 
+def check_statistic(run, other, epsilon, threshold_delta, groups):
+    """A statistic has no receipt, so its noise is held to its charge. `other` is a replay.
+
+    It makes each selection once in every group, and those share one sensitivity.
+    """
+    require(all(call.mechanism != "gaussian" for call in run.calls), "Gaussian noise in pure ε")
+    spent = sum(_epsilon(c) / (groups if c.mechanism == "choose" else 1) for c in run.calls)
+    require(spent <= epsilon, f"the noise is too little: it gives ε={spent}")
+    delta = sum(map(_threshold_delta, run.calls))
+    require(delta <= threshold_delta, f"the noise is too little: it gives δ={delta}")
+    selections = [call for call in other.calls if call.mechanism == "choose"]
+    for start in range(0, len(selections), groups):
+        moved = sum(call.distance for call in selections[start : start + groups])
+        require(moved <= selections[start].sensitivity, "the groups moved past their sensitivity")
+
+
 def _epsilon(call):
     return call.rate * call.sensitivity * (2 if call.mechanism == "choose" else 1)
 
@@ -215,6 +244,9 @@ def _threshold_delta(call):
     wide line makes a title of the header."""
     if not call.threshold:
         return 0.0
+    if call.mechanism == "laplace":
+        tail = np.exp(-call.rate * (call.threshold - call.floor)) / (1 + np.exp(-call.rate))
+        return call.columns * tail
     reach = int(12 / call.rate**0.5) + call.threshold
     noise = np.arange(-reach, reach + 1)
     mass = np.exp(-call.rate * noise**2.0)

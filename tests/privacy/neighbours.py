@@ -117,3 +117,20 @@ def linked(strangers, is_declared, delta, place=1.0):
 def fit_of(unit, strangers, method, is_declared=False, delta=1e-6, place=1.0):
     fit = unit(strangers, is_declared, delta, place)
     return partial(fit, EPSILON, delta, method=method, insecure_seed=1)
+
+
+STATISTICS = {
+    "count": ht.mechanisms.count,
+    "sum": partial(ht.mechanisms.sum, bounds=(-3, 9.7)),
+    "sum, found bounds": ht.mechanisms.sum,
+    "mean": partial(ht.mechanisms.mean, bounds=(-3, 9.7)),
+    "mean, found bounds": ht.mechanisms.mean,
+    "quantile": partial(ht.mechanisms.quantile, q=0.3, bounds=(-3, 9.7)),
+    "quantile, loose bounds": partial(ht.mechanisms.quantile, q=0.3, bounds=(-1e300, 1e300)),
+    "quantile, found bounds": partial(ht.mechanisms.quantile, q=0.9),
+    "bins": partial(ht.mechanisms.histogram, bins=[0, 3, 9]),
+    "bins, found bounds": partial(ht.mechanisms.histogram, bins=4),
+    "labels": partial(ht.mechanisms.histogram, labels=[1, 2, None]),
+    "found labels": ht.mechanisms.histogram,
+    "most_common": ht.mechanisms.most_common,
+}

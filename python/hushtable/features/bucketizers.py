@@ -1,5 +1,6 @@
 """Fixed ways to sort cells into classes, whose noisy totals decide how a column is modelled."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hushtable.base.arrays import Floats, Integers
-from hushtable.features.cells import Cells, Form, Spelling
+from hushtable.features.cells import Cells, Form, Spelling, positions
 from hushtable.features.codec import Codec
+from hushtable.features.grid import Grid
 from hushtable.features.scale import STEPS, Scale
 
 # Past this, a float has no digits left to tell one step from another.
@@ -101,7 +103,56 @@ class Intervals:
         return (np.searchsorted(self.edges, ticks, "right") - 1) % self.classes
 
 
-Bucketizer = Forms | Stored | Steps | Intervals | Codec
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """Runs of `width` gaps between points. The last class is for cells on a point, or in no gap."""
+
+    scale: Scale
+    points: Floats
+    width: int
+
+    @property
+    def classes(self) -> int:
+        return math.ceil((len(self.points) - 1) / self.width) + 1
+
+    def classify(self, cells: Cells) -> Integers:
+        ticks = self.scale.read(cells)
+        above = np.searchsorted(self.points[:-1], ticks)
+        is_between = (above > 0) & (ticks < self.points[above])
+        return np.where(is_between, (above - 1) // self.width, self.classes - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """Each of some texts, matched exactly. The last class is for all others."""
+
+    texts: pa.Array
+
+    @property
+    def classes(self) -> int:
+        return len(self.texts) + 1
+
+    def classify(self, cells: Cells) -> Integers:
+        return positions(cells.text, self.texts) % self.classes
+
+
+Bucketizer = Forms | Stored | Steps | Intervals | Gaps | Listed | Codec
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """What a cell adds to sums: its clamped value in steps of a grid, less each of the centres."""
+
+    scale: Scale
+    bounds: tuple[float, float]
+    grid: Grid
+    centres: tuple[int, ...] = (0,)
+
+    def terms(self, cells: Cells) -> Integers:
+        """A row for each centre. A cell with no value adds nothing."""
+        values = self.scale.read(cells)
+        steps = self.grid.steps(values.clip(*self.bounds))
+        return np.asarray((steps - np.array(self.centres)[:, None]) * ~np.isnan(values))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from hushtable import _core
 from hushtable.base.arrays import Codes, Indices
 from hushtable.features.cells import Cells
 
+_PROBE = 4096  # rows that are looked at to tell whether a column repeats itself
+
 
 @dataclass(frozen=True, eq=False)
 class DictionaryColumn:
@@ -31,6 +33,9 @@ class DictionaryColumn:
                 indices = numbers.astype(_index_type(len(values)))
                 indices -= np.array(low).astype(indices.dtype)
                 return cls(Cells(values), indices)
+        if pa.types.is_floating(array.type) and len(pc.unique(array[:_PROBE])) > 0.99 * _PROBE:
+            # Hashing costs more than it saves where numbers hardly repeat.
+            return cls(Cells(array), np.arange(len(array), dtype=_index_type(len(array))))
         encoded = array if pa.types.is_dictionary(array.type) else pc.dictionary_encode(array)
         values, indices = encoded.dictionary, encoded.indices
         if indices.null_count:

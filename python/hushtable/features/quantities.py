@@ -14,6 +14,7 @@ import pyarrow as pa
 from hushtable.base.arrays import Integers
 from hushtable.features.cells import folded, hashes
 from hushtable.features.dictionary import DictionaryColumn
+from hushtable.features.labels import as_labels
 
 MAX_CHILDREN = 1_000_000
 
@@ -48,6 +49,16 @@ class Cell(Quantity, frozen=True):
 
     def read(self, rows: Rows) -> DictionaryColumn:
         return rows.cells(self.column)
+
+
+class ExactLabel(Quantity, frozen=True):
+    """A cell in the one spelling of its value, so that labels can be compared as text."""
+
+    column: str
+
+    def read(self, rows: Rows) -> DictionaryColumn:
+        column = rows.cells(self.column)
+        return DictionaryColumn(as_labels(column.cells), column.indices)
 
 
 class Inherited(Quantity, frozen=True):

@@ -1,10 +1,10 @@
-"""Private statistics and the mechanisms under them, on the synthesizers' exact samplers."""
+"""Private statistics and the mechanisms under them, as clients of the privacy core."""
 
 from hushtable.mechanisms.basic import exponential, gaussian, laplace
 from hushtable.mechanisms.counts import count, histogram, most_common
 from hushtable.mechanisms.local import estimate_frequencies, randomized_response
 from hushtable.mechanisms.numeric import mean, quantile, sum
-from hushtable.mechanisms.query import Estimate
+from hushtable.mechanisms.results import Estimate
 
 __all__ = [
     "Estimate",

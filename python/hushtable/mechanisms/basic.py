@@ -1,28 +1,15 @@
 """Laplace noise, Gaussian noise and selection, for values whose sensitivity the caller knows."""
 
 import math
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from hushtable.accounting import Accountant, Cost, fit_cost
 from hushtable.accounting.checks import positive, probability
-from hushtable.base.arrays import Integers
 from hushtable.errors import OptionError
-from hushtable.mechanisms.cells import (
-    as_array,
-    check_numeric,
-    holds_integers,
-    read_floats,
-    read_integers,
-)
-from hushtable.mechanisms.grid import Grid
-from hushtable.mechanisms.release import check_scale, pay, spendable
-
-# Rounding reals to the grid adds at most 1/256 to the sensitivity.
-_GRID_BITS = 9
+from hushtable.mechanisms.arguments import as_numbers, gate_for
+from hushtable.privacy import Vector
 
 
 def laplace(
@@ -34,15 +21,28 @@ def laplace(
     label: str = "laplace",
     insecure_seed: int | None = None,
 ) -> Any:
-    """Add exact Laplace noise: ε-DP if one person moves `values` by at most `sensitivity` in L1.
+    """Add exact Laplace noise to numbers that you have worked out yourself.
 
-    Takes a scalar, an array, a Series or a DataFrame, and returns the same kind. Its shape, dtype
-    and index are public. Integer dtypes give int64, and anything else float64. Missing counts as 0.
+    The result is of the same kind as `values`, whose shape, dtype and index are public. Integer
+    dtypes give int64, and anything else float64.
+
+    Args:
+        values: A scalar, a list, an array, a Series or a DataFrame. Missing values count as 0.
+        sensitivity: The most that one person can change the values, added up over all of them
+            (the L1 norm). The guarantee holds only if this is true.
+        epsilon: The privacy budget to spend. A smaller one gives more privacy and more noise.
+        accountant: An `Accountant` to charge before any value is read.
+        label: What to call the charge in the accountant's entries.
+        insecure_seed: Makes the noise repeatable, for tests. It voids the guarantee.
+
+    Example:
+        >>> visits = pd.Series([120, 45], index=["north", "south"])
+        >>> ht.mechanisms.laplace(visits, sensitivity=1, epsilon=0.5).index.tolist()
+        ['north', 'south']
     """
-    cost = Cost.pure(epsilon)
-    vector = _Vector(values, sensitivity, 1 / float(epsilon), norm=1)
-    noise = pay(cost, accountant, label, insecure_seed)
-    return vector.restore(noise.laplace(vector.read(), vector.sensitivity, spendable(epsilon)))
+    gate = gate_for(Cost.pure(epsilon), accountant, label, insecure_seed)
+    vector = Vector(as_numbers(values), positive("sensitivity", sensitivity), 1 / float(epsilon), 1)
+    return _like(values, gate.perturb(vector))
 
 
 def gaussian(
@@ -56,19 +56,37 @@ def gaussian(
     label: str = "gaussian",
     insecure_seed: int | None = None,
 ) -> Any:
-    """Add exact Gaussian noise for an L2 `sensitivity`, at (ε, δ) or at ρ. See `laplace`."""
+    """Add exact Gaussian noise, which is less than `laplace` adds if a person changes many values.
+
+    The result is of the same kind as `values`, whose shape, dtype and index are public. Integer
+    dtypes give int64, and anything else float64.
+
+    Args:
+        values: A scalar, a list, an array, a Series or a DataFrame. Missing values count as 0.
+        sensitivity: The most that one person can change the values, as the square root of the sum
+            of the squared changes (the L2 norm). The guarantee holds only if this is true.
+        epsilon: The privacy budget to spend, together with `delta`.
+        delta: The small chance with which the guarantee of `epsilon` may fail. It must be above 0.
+        rho: The budget in zero-concentrated differential privacy, in place of those two.
+        accountant: An `Accountant` to charge before any value is read.
+        label: What to call the charge in the accountant's entries.
+        insecure_seed: Makes the noise repeatable, for tests. It voids the guarantee.
+
+    Example:
+        >>> ht.mechanisms.gaussian(np.array([120, 45]), 1, epsilon=0.5, delta=1e-6).dtype
+        dtype('int64')
+    """
     if rho is not None and epsilon is None and delta is None:
         cost = Cost(rho=positive("rho", rho))
     elif rho is None and epsilon is not None and delta is not None:
         # The ρ of a fit, so that an accountant admits a release at its own (ε, δ).
-        cost = Cost(
-            rho=fit_cost(epsilon, probability("delta", delta)).rho, request=(epsilon, delta)
-        )
+        rho = fit_cost(epsilon, probability("delta", delta)).rho
+        cost = Cost(rho=rho, request=(epsilon, delta))
     else:
         raise OptionError("gaussian takes either epsilon and delta, or rho")
-    vector = _Vector(values, sensitivity, math.sqrt(0.5 / cost.rho), norm=2)
-    noise = pay(cost, accountant, label, insecure_seed)
-    return vector.restore(noise.gaussian(vector.read(), vector.sensitivity, cost.rho))
+    spread = math.sqrt(0.5 / cost.rho)
+    vector = Vector(as_numbers(values), positive("sensitivity", sensitivity), spread, 2)
+    return _like(values, gate_for(cost, accountant, label, insecure_seed).perturb(vector))
 
 
 def exponential(
@@ -80,47 +98,27 @@ def exponential(
     label: str = "exponential",
     insecure_seed: int | None = None,
 ) -> int:
-    """Choose a position with probability ∝ exp(ε·score / (2·sensitivity)).
+    """Choose a position with probability in proportion to exp(ε·score / (2·sensitivity)).
 
-    ε-DP if one person moves no score by more than `sensitivity`. Missing counts as 0.
+    Args:
+        scores: One number for each candidate; higher is better. Missing values count as 0.
+        sensitivity: The most that one person can change any one score. The guarantee holds only
+            if this is true.
+        epsilon: The privacy budget to spend. A smaller one makes the choice more random.
+        accountant: An `Accountant` to charge before any score is read.
+        label: What to call the charge in the accountant's entries.
+        insecure_seed: Makes the choice repeatable, for tests. It voids the guarantee.
+
+    Example:
+        >>> ht.mechanisms.exponential([12, 950, 40], sensitivity=1, epsilon=1)
+        1
     """
-    cost = Cost.selection(epsilon)
-    vector = _Vector(scores, sensitivity, 2 / float(epsilon), norm=math.inf)
-    if vector.source.ndim != 1 or vector.source.size == 0:
+    gate = gate_for(Cost.selection(epsilon), accountant, label, insecure_seed)
+    scores, sensitivity = as_numbers(scores), positive("sensitivity", sensitivity)
+    if scores.ndim != 1 or scores.size == 0:
         raise OptionError("scores must be a flat list with one score for each candidate")
-    noise = pay(cost, accountant, label, insecure_seed)
-    return noise.choose(vector.read(), vector.sensitivity, spendable(epsilon))
+    return gate.choose(Vector(scores, sensitivity, 2 / float(epsilon), math.inf))
 
 
-class _Vector:
-    """A caller's numbers as integers. Only `read` looks at the values."""
-
-    def __init__(self, values: Any, sensitivity: float, spread: float, norm: float) -> None:
-        """`spread` is the noise's scale at sensitivity 1; `norm` is the sensitivity's p."""
-        check_scale(spread)
-        self.sensitivity = Fraction(positive("sensitivity", sensitivity))
-        self.source = as_array(values)
-        check_numeric(self.source)
-        self._is_scalar = self.source.ndim == 0 and not isinstance(values, np.ndarray)
-        self._grid = None
-        if not holds_integers(self.source):
-            # Rounding can move each cell of two neighbours one step further apart.
-            rounding = math.ceil(max(1, self.source.size) ** (1 / norm))
-            finest = float(sensitivity) * min(1 / rounding, spread)
-            self._grid = Grid.dividing(max(finest, math.ulp(0)), _GRID_BITS)
-            self.sensitivity = self.sensitivity / Fraction(2) ** self._grid.exponent + rounding
-        check_scale(self.sensitivity * Fraction(spread))
-
-    def read(self) -> Integers:
-        if self._grid is None:
-            return read_integers(self.source)
-        return self._grid.steps(read_floats(self.source))
-
-    def restore(self, noisy: Integers) -> Any:
-        source = self.source
-        result = (noisy if self._grid is None else self._grid.values(noisy)).reshape(source.shape)
-        if isinstance(source, pd.DataFrame):
-            return pd.DataFrame(result, source.index, source.columns, copy=False)
-        if isinstance(source, pd.Series):
-            return pd.Series(result, source.index, name=source.name, copy=False)
-        return result.item() if self._is_scalar else result
+def _like(values: Any, noisy: Any) -> Any:
+    return noisy.item() if noisy.ndim == 0 and not isinstance(values, np.ndarray) else noisy

@@ -1,34 +1,38 @@
 """The values that a quantile can take: an even grid, made finer wherever rows crowd together."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
-from hushtable.base.arrays import Floats, Integers
-from hushtable.mechanisms.bounds import Bounds
-from hushtable.mechanisms.grid import Grid
-from hushtable.mechanisms.query import Query
+from hushtable.base.arrays import Floats
+from hushtable.discovery.bounds import Bounds
+from hushtable.features.bucketizers import Gaps
+from hushtable.features.grid import Grid
+from hushtable.mechanisms.checks import clear
+from hushtable.mechanisms.query import LEAST_SHARE, Query
 
 _BITS = 16
 # Rows are counted in cells of this many points, so an uncrowded cell is still finely divided.
 _CELL_POINTS = 16
 # Each look gains about ten bits, and a float has 64.
 _MOST_LOOKS = 7
-_LOOK_SHARE = Fraction(1, 10)
+_LOOK_SHARE = 1 / 10
 # ε × the rows in the fullest cell, past which the next look would learn no more.
 _ENOUGH = 2_000
 # The rows are well spread once no cell has this share of those in crowded cells.
 _SPREAD_SHARE = 1 / 256
 
 
-def find_candidates(query: Query, values: Floats, bounds: Bounds) -> Floats:
+def find_candidates(query: Query, bounds: Bounds) -> Floats:
     """Rising points from one bound to the other. They depend on noisy counts alone."""
-    points, values = _even_points(bounds), np.sort(values)
-    epsilon = query.unspent * _LOOK_SHARE
+    points, epsilon = _even_points(bounds), query.remaining * _LOOK_SHARE
     for _ in range(_MOST_LOOKS):
         edges = np.append(points[:-1:_CELL_POINTS], points[-1])
-        counts = query.clear_counts(crowding(values, points, edges), epsilon)
+        # Rows that are on a point already need no finer ones.
+        gaps = {query.quantity: Gaps(query.scale, points, _CELL_POINTS)}
+        cost = max(epsilon, query.epsilon * LEAST_SHARE)
+        (noisy,), noise_scale = query.one_each.histograms(gaps, cost, "candidates")
+        counts = clear(noisy[:-1], noise_scale)
         if not counts.any():
             break
         # The cells beside a crowded one hold its tails.
@@ -39,25 +43,16 @@ def find_candidates(query: Query, values: Floats, bounds: Bounds) -> Floats:
         points = np.unique(np.concatenate([points, *finer]))
         if shares.max() < _SPREAD_SHARE:
             break
-        epsilon = min(query.unspent * _LOOK_SHARE, Fraction(_ENOUGH, int(counts.max())))
+        epsilon = min(query.remaining * _LOOK_SHARE, _ENOUGH / counts.max())
     return points
-
-
-def crowding(values: Floats, points: Floats, edges: Floats) -> Integers:
-    """For each cell between `edges`, its rows that are not on a point already.
-
-    Points and edges are public, and a row is in one cell at most, so the L1 sensitivity is 1.
-    """
-    apart = values[points[np.searchsorted(points, values)] != values]
-    return np.bincount(np.searchsorted(edges, apart) - 1, minlength=len(edges) - 1).astype(np.int64)
 
 
 def _even_points(bounds: Bounds) -> Floats:
     low, high = bounds
-    grid = Grid.dividing(high - low, _BITS)
+    step = float(Grid.dividing(high - low, _BITS).values(1))
     # Starting on a multiple of the step keeps whole numbers among the points.
-    origin = low - low % float(grid.values(1))
-    points = grid.values(np.arange(int(grid.steps(high - origin)) + 1), origin)
+    grid = Grid.dividing(high - low, _BITS, low - low % step)
+    points = grid.values(np.arange(int(grid.steps(high)) + 1))
     return np.unique(np.append(points.clip(low, high), bounds))
 
 

@@ -1,170 +1,186 @@
 """Counts, histograms and the most common value."""
 
 import math
-from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from hushtable.accounting.checks import is_finite, whole
-from hushtable.base.arrays import Integers
+from hushtable.base.arrays import Floats, Integers
+from hushtable.discovery.bounds import Bounds
 from hushtable.errors import LimitError, OptionError
-from hushtable.mechanisms.bounds import check_bounds
-from hushtable.mechanisms.cells import Column, Floats
+from hushtable.features.bucketizers import Bucketizer, Intervals
 from hushtable.mechanisms.labels import Labels
-from hushtable.mechanisms.query import Estimate, Options, Query, radius
+from hushtable.mechanisms.query import KEY, Counts, Options, Query, check_bounds, explains_options
+from hushtable.mechanisms.results import Estimate, laplace_scale, with_interval
 
 MAX_CELLS = 10**8
 
 
+@explains_options
 def count(rows: Any, epsilon: float, **options: Unpack[Options]) -> Estimate | pd.DataFrame:
     """The number of rows in a table or a column, missing values included.
 
-    Every statistic takes these options, and assumes one row for each person:
+    Args:
+        rows: A table, or one column as a Series, an array or a list.
+        epsilon: The privacy budget to spend. A smaller one gives more privacy and more noise.
+        {options}
 
-    by: a column to group by; the result is then a table with one row for each group.
-    keys: the groups to report. Left out, they are found in the data, which uses `delta`.
-    decimal: the decimal mark, where text is read as numbers: "." by default, or ",".
-    delta: 1e-9 by default, and charged only if keys or labels have to be found.
-    confidence: the least chance that an interval holds the true value; 0.95 by default.
-    accountant, label: what to charge, and what to call the entry.
-    insecure_seed: repeatable noise for tests, which voids the guarantee.
+    Example:
+        >>> visits = pd.DataFrame({"patient": np.arange(3000) // 3, "ward": ["A", "B"] * 1500})
+        >>> table = ht.mechanisms.count(
+        ...     visits, 1, by=visits.ward, keys=["A", "B"], person=visits.patient, max_rows=3
+        ... )
+        >>> list(table.index), list(table.columns)
+        (['A', 'B'], ['value', 'low', 'high'])
     """
     if isinstance(rows, pd.DataFrame):
         rows = pd.Series(False, rows.index)
     elif len(getattr(rows, "shape", ())) == 2:
         rows = np.zeros(rows.shape[0], bool)
-    query = Query("count", rows, epsilon, "rows", **options)
-    if query.by is not None and query.keys is None:
-        query.keys, counts = _find_and_count(query, query.by)
-    else:
-        counts = _count_cells(query, *query.groups())
-    return query.result(*counts.interval(query.miss_chance))
+    return Query("count", rows, epsilon, "rows", **options).answer(_count)
 
 
+@explains_options
 def histogram(
     values: Any,
     epsilon: float,
     *,
     labels: Any = None,
     bins: Any = None,
-    bounds: tuple[float, float] | None = None,
+    bounds: Bounds | None = None,
     **options: Unpack[Options],
 ) -> pd.DataFrame:
-    """The number of rows with each label, or in each bin. See `count` for the options.
+    """The number of rows with each label, or in each bin, as a table.
 
-    `bins` is a list of edges, or a number of equal bins within `bounds`. Numbers beyond the ends
-    count in the end bins. Without `bins` the values are labels. Labels and bounds that are left
-    out are found in the data.
+    Args:
+        values: One column, as a Series, an array or a list. Without `bins` it holds labels.
+        epsilon: The privacy budget to spend. A smaller one gives more privacy and more noise.
+        labels: The labels to count, with None for missing values. If left out, the labels that
+            enough people share are found in the data, which uses `delta`.
+        bins: A list of edges, or a number of equal bins within `bounds`. Numbers beyond the ends
+            count in the end bins, and missing values are skipped.
+        bounds: The (low, high) that equal bins cover. If left out, they are found in the data.
+        {options}
+
+    Example:
+        >>> table = ht.mechanisms.histogram([23, 35, 71], epsilon=1, bins=[0, 18, 65, 120])
+        >>> table.index.left.tolist()
+        [0.0, 18.0, 65.0]
     """
     if bins is None and bounds is None:
-        query, index, counts = _count_labels("histogram", values, epsilon, labels, options)
-    elif bins is not None and labels is None:
-        query, index, counts = _count_bins(values, epsilon, bins, bounds, options)
-    else:
+        query, declared = _label_query("histogram", values, epsilon, labels, options)
+        return query.answer(_label_histogram, declared)
+    if bins is None or labels is not None:
         raise OptionError("give labels= for labels, or bins= (and perhaps bounds=) for numbers")
-    index = index.rename(query.column.name)
-    if query.by is not None:
-        index = pd.MultiIndex.from_product([query.key_index(), index])
-    return query.table(*counts.interval(query.miss_chance), index)
+    if np.iterable(bins):
+        bins = _check_edges(list(bins), bounds)
+    else:
+        _check_size(whole("bins", bins))
+    query = Query("histogram", values, epsilon, "numbers", **options)
+    return query.answer(_bin_histogram, bins, check_bounds(bounds))
 
 
+@explains_options
 def most_common(
     values: Any, epsilon: float, *, labels: Any = None, **options: Unpack[Options]
 ) -> Estimate | pd.DataFrame:
     """The label with the highest noisy count, and an interval for the number of rows that have it.
 
-    See `count` for the options.
+    Args:
+        values: One column of labels, as a Series, an array or a list.
+        epsilon: The privacy budget to spend. A smaller one gives more privacy and more noise.
+        labels: The labels to choose from, with None for missing values. If left out, the labels
+            that enough people share are found in the data, which uses `delta`.
+        {options}
+
+    Example:
+        >>> drinks = ["tea"] * 900 + ["coffee"] * 100
+        >>> ht.mechanisms.most_common(drinks, epsilon=1, labels=["tea", "coffee"]).value
+        'tea'
     """
-    query, index, counts = _count_labels("most_common", values, epsilon, labels, options)
-    groups = 1 if query.by is None else len(query.key_index())
+    query, declared = _label_query("most_common", values, epsilon, labels, options)
+    return query.answer(_most_common, declared)
+
+
+def _count(query: Query) -> Estimate | pd.DataFrame:
+    if "by" in query.columns and not query.keys and query.rows is query.one_each:
+        # The counts that find the keys are the answer too, so they get all of ε.
+        query.keys, counts = query.find(KEY, query.remaining)
+    else:
+        # The values of a count are False in every row.
+        counts = _count_classes(query, Labels.declare([False], "rows").listed)
+    return query.result(*_interval(counts, query.miss_chance))
+
+
+def _label_query(
+    name: str, values: Any, epsilon: float, labels: Any, options: Options
+) -> tuple[Query, Labels | None]:
+    if labels is None:
+        return Query(name, values, epsilon, "unknown labels", **options), None
+    query = Query(name, values, epsilon, "declared labels", **options)
+    return query, Labels.declare(labels, "labels")
+
+
+def _count_labels(query: Query, labels: Labels | None) -> tuple["pd.Index[Any]", Counts]:
+    if not labels and "by" not in query.columns and query.rows is query.one_each:
+        labels, counts = query.find(query.quantity, query.remaining)
+    else:
+        labels = labels or query.find(query.quantity)[0]
+        counts = _count_classes(query, labels.listed)
+    return labels.index(), counts
+
+
+def _label_histogram(query: Query, labels: Labels | None) -> pd.DataFrame:
+    return _table(query, *_count_labels(query, labels))
+
+
+def _most_common(query: Query, labels: Labels | None) -> Estimate | pd.DataFrame:
+    (index, counts), groups = _count_labels(query, labels), query.group()
     if index.empty:
         return query.result(*(np.full(groups, fill) for fill in (None, 0, math.inf)))
     # The winner is chosen by its noise, so the intervals of all labels must hold at once.
-    _, low, high = counts.interval(query.miss_chance / len(index))
+    _, low, high = _interval(counts, query.miss_chance / len(index))
     winners = counts.noisy.reshape(groups, len(index)).argmax(axis=1)
     cells = np.arange(groups) * len(index) + winners
     return query.result(index.to_numpy(object)[winners], low[cells], high[cells])
 
 
-@dataclass(frozen=True)
-class _Counts:
-    """Noisy counts. With a `threshold`, only those that reached it are here."""
-
-    noisy: Integers
-    scale: Fraction
-    threshold: int | None = None
-
-    def interval(self, miss_chance: float) -> tuple[Integers, Integers, Integers]:
-        if self.threshold is None:
-            reach = radius(self.scale, miss_chance)
-            low = self.noisy - reach
-        else:
-            # Given that a count passed, it exceeds the larger of its true value and the threshold
-            # by a geometric amount at most. So one near the threshold may be any smaller count.
-            reach = math.ceil(self.scale * math.log(2 / miss_chance)) - 1
-            low = np.where(self.noisy - reach > self.threshold, self.noisy - reach, 1)
-        return self.noisy.clip(0), low.clip(0), (self.noisy + reach).clip(0)
-
-
-def _find_and_count(query: Query, column: Column) -> tuple[Labels, _Counts]:
-    """The counts that find the labels are the answer too, so they get all of ε."""
-    scale = 1 / query.unspent
-    found = query.find(column, share=Fraction(1))
-    return found.labels, _Counts(found.counts, scale, found.threshold)
-
-
-def _count_cells(query: Query, cells: Integers, size: int) -> _Counts:
-    exact = np.bincount(cells[cells >= 0], minlength=size).astype(np.int64)
-    return _Counts(query.noise.laplace(exact, 1, query.unspent), 1 / query.unspent)
-
-
-def _count_in_groups(query: Query, codes: Integers, size: int) -> _Counts:
-    groups, group_count = query.groups()
-    _check_size(group_count * size)
-    cells = np.where((groups >= 0) & (codes >= 0), groups * size + codes, -1)
-    return _count_cells(query, cells, group_count * size)
-
-
-def _count_labels(
-    name: str, values: Any, epsilon: float, declared: Any, options: Options
-) -> tuple[Query, "pd.Index[Any]", _Counts]:
-    labels = None if declared is None else Labels.declare(declared, "labels")
-    query = Query(
-        name, values, epsilon, "declared labels" if labels else "unknown labels", **options
-    )
-    column = query.column
-    if labels is None and query.by is None:
-        labels, counts = _find_and_count(query, column)
-    else:
-        labels = labels or query.find(column).labels
-        counts = _count_in_groups(query, labels.codes(column), len(labels.known))
-    return query, labels.index, counts
-
-
-def _count_bins(
-    values: Any, epsilon: float, bins: Any, bounds: Any, options: Options
-) -> tuple[Query, "pd.Index[Any]", _Counts]:
-    edges: Floats | None
-    if np.iterable(bins):
-        edges = _check_edges(list(bins), bounds)
-    else:
-        _check_size(whole("bins", bins))
-        edges = None if bounds is None else _equal_bins(check_bounds(bounds), bins)
-    query = Query("histogram", values, epsilon, "numbers", **options)
-    numbers = query.numbers()
-    if edges is None:
-        found = query.bound(numbers, None)
-        edges = _equal_bins(found, bins) if found else np.array([-np.inf, np.inf])
-    codes = np.where(np.isnan(numbers), -1, np.searchsorted(edges[1:-1], numbers, side="right"))
+def _bin_histogram(query: Query, bins: Any, bounds: Bounds | None) -> pd.DataFrame:
+    edges = bins
+    if not np.iterable(bins):
+        bounds = query.bound(bounds)
+        edges = np.unique(np.linspace(*bounds, bins + 1)) if bounds else [-np.inf, np.inf]
+    open_ended = Intervals(query.scale, np.r_[-np.inf, edges[1:-1], np.inf], (-np.inf, np.inf))
     index = pd.IntervalIndex.from_breaks(edges, closed="left")
-    return query, index, _count_in_groups(query, codes, len(index))
+    return _table(query, index, _count_classes(query, open_ended))
 
 
-def _equal_bins(bounds: tuple[float, float], bins: int) -> Floats:
-    return np.unique(np.linspace(*bounds, bins + 1))
+def _count_classes(query: Query, bucketizer: Bucketizer) -> Counts:
+    """Group by group, without the bucketizer's last class, which is for the other cells."""
+    _check_size(query.group() * (bucketizer.classes - 1))
+    noisy, noise_scale = query.rows.group_counts(query.quantity, bucketizer, query.remaining)
+    return Counts(noisy[:, :-1].ravel(), noise_scale)
+
+
+def _table(query: Query, index: "pd.Index[Any]", counts: Counts) -> pd.DataFrame:
+    index = index.rename(query.columns["values"].name)
+    if query.keys:
+        index = pd.MultiIndex.from_product([query.keys.index(query.columns["by"].name), index])
+    value, low, high = _interval(counts, query.miss_chance)
+    return query.table(value, low, high, index)
+
+
+def _interval(counts: Counts, miss_chance: float) -> Integers:
+    noisy = counts.noisy
+    if counts.threshold is None:
+        return with_interval(noisy, counts.noise_scale, miss_chance).clip(0).astype(np.int64)
+    # Given that a count passed, it exceeds the larger of its true value and the threshold by a
+    # geometric amount at most. So one near the threshold may be any smaller count.
+    reach = math.ceil(laplace_scale(counts.noise_scale) * math.log(2 / miss_chance)) - 1
+    low = np.where(noisy - reach > counts.threshold, noisy - reach, 1)
+    return np.array([noisy, low, noisy + reach], np.int64)
 
 
 def _check_edges(edges: list[Any], bounds: Any) -> Floats:

@@ -1,59 +1,47 @@
-"""Public lists of labels: declared by the caller, or found by thresholding noisy counts."""
+"""Public lists of labels: declared by the caller, or released by the curator."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from hushtable.accounting import discrete_laplace_threshold
-from hushtable.base.arrays import Integers
 from hushtable.errors import OptionError
-from hushtable.mechanisms.cells import Column, Label, as_column, label_of, positions_in, read_labels
-from hushtable.privacy.noise import Noise
+from hushtable.features.bucketizers import Listed
+from hushtable.features.cells import Cells
+from hushtable.features.labels import as_labels, label_value
+from hushtable.io.reading.columns import text_column
+from hushtable.mechanisms.arguments import as_column
+
+_ORDER = {bool: 0, int: 1, float: 1, str: 2, type(None): 3}
 
 
 @dataclass(frozen=True)
 class Labels:
-    """Labels that may be published. `index` is how results show them."""
+    """`listed` is how the curator matches them, and `values` is how results show them."""
 
-    known: list[Label]
-    index: "pd.Index[Any]"
+    listed: Listed
+    values: list[Any]
 
     @classmethod
     def declare(cls, labels: object, name: str) -> "Labels":
-        cells = list(as_column(labels, name))
-        known = [label_of(cell) for cell in cells]
-        if not known or len(set(known)) < len(known):
+        values = list(as_column(labels, name))
+        cells = [float(own) if isinstance(own, np.floating) else own for own in values]
+        spellings = as_labels(Cells(text_column(cells))).text
+        if not values or len(spellings.unique()) < len(values):
             raise OptionError(f"{name} must list at least one label, and none twice")
-        return cls(known, _index(cells))
+        return cls(Listed(spellings), values)
 
-    def codes(self, column: Column) -> Integers:
-        """Each cell's position among these labels, or -1."""
-        codes, present = read_labels(column)
-        return positions_in(self.known, present)[codes]
+    @classmethod
+    def released(cls, spellings: Iterable[str]) -> "Labels":
+        """In order of value: booleans, numbers, text, and then missing."""
+        values = {spelling: label_value(spelling) for spelling in spellings}
+        order = sorted(values, key=lambda own: (_ORDER[type(values[own])], values[own]))
+        return cls(Listed(pa.array(order, pa.string())), [values[own] for own in order])
 
-
-@dataclass(frozen=True)
-class Found:
-    """The labels whose noisy counts reached the threshold."""
-
-    labels: Labels
-    counts: Integers
-    threshold: int
-
-
-def find_labels(column: Column, noise: Noise, epsilon: Fraction, delta: float) -> Found:
-    codes, present = read_labels(column)
-    counts = noise.laplace(np.bincount(codes).astype(np.int64), 1, epsilon)
-    threshold = discrete_laplace_threshold(float(1 / epsilon), delta)
-    passed = np.flatnonzero(counts >= threshold)
-    known = [present[position] for position in passed]
-    return Found(Labels(known, _index([value for _, value in known])), counts[passed], threshold)
-
-
-def _index(cells: list[Any]) -> "pd.Index[Any]":
-    # Inferring a dtype for mixed labels would turn 1 and None into 1.0 and NaN.
-    is_mixed = len({type(cell) for cell in cells}) != 1
-    return pd.Index(cells, dtype=object if is_mixed else None, tupleize_cols=False)
+    def index(self, name: Any = None) -> "pd.Index[Any]":
+        # Inferring a dtype for mixed labels would turn 1 and None into 1.0 and NaN.
+        dtype = None if len(set(map(type, self.values))) == 1 else object
+        return pd.Index(self.values, dtype=dtype, name=name, tupleize_cols=False)

@@ -1,59 +1,66 @@
-"""What every statistic shares: its options, its charge, its groups and the shape of its result."""
+"""What every statistic shares: its options, its curator, its groups and the shape of its result."""
 
 import warnings
-from fractions import Fraction
-from typing import Any, Literal, NamedTuple, TypedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from hushtable.accounting import Accountant, Cost, check_budget, discrete_laplace_threshold
-from hushtable.accounting.checks import probability
+from hushtable.accounting.checks import is_finite, probability
 from hushtable.accounting.cost import DEFAULT_DELTA
-from hushtable.base.arrays import Integers
+from hushtable.base.arrays import Floats
+from hushtable.base.options import check_whole
+from hushtable.discovery.bounds import Bounds, find_bounds, find_cap
 from hushtable.errors import OptionError, QualityWarning
-from hushtable.mechanisms.bounds import Bounds, find_bounds
-from hushtable.mechanisms.cells import (
-    Column,
-    Floats,
-    Reading,
-    as_column,
-    check_numeric,
-    holds_numbers,
-    read_floats,
-    read_written,
-)
-from hushtable.mechanisms.labels import Found, Labels, find_labels
-from hushtable.mechanisms.release import check_scale, pay, spendable
+from hushtable.estimation.measurement import NoiseScale
+from hushtable.features.bucketizers import Keys
+from hushtable.features.codec import Codec
+from hushtable.features.quantities import MAX_CHILDREN, Cell, ExactLabel, Quantity
+from hushtable.features.scale import Scale
+from hushtable.mechanisms.arguments import Column, as_column, as_numbers, as_table, gate_for
+from hushtable.mechanisms.checks import check_keyless, check_reading
+from hushtable.mechanisms.labels import Labels
+from hushtable.mechanisms.results import Estimate, laplace_scale
+from hushtable.privacy import Curator, PrivateTable, View, check_scale
 
-# Of ε, for each of the group keys, the labels and the bounds that is not declared.
-SEARCH_SHARE = Fraction(1, 4)
+R = TypeVar("R")
+
+KEY = ExactLabel("by")
+# Of ε, for each of the cap, the group keys, the labels and the bounds that is not declared.
+_SEARCH_SHARE = 1 / 4
 # No step of a statistic gets less of its ε than this.
-_LEAST_SHARE = Fraction(1, 64)
-# Of ε, for checking how text was read; and of what is left, for counting clamped rows.
-_READING_SHARE = Fraction(1, 16)
-_CLAMPING_SHARE = Fraction(1, 8)
-# The chance that noise alone makes any of one check's counts stand out.
-_FALSE_ALARM = 1e-3
-# Of the filled cells. Fewer unread ones are strays.
-_MANY = 0.005
-
-
-class Estimate(NamedTuple):
-    """A noisy value, its confidence interval, and the bounds that rows were clamped to, if any."""
-
-    value: Any
-    low: float
-    high: float
-    bounds: Bounds | None = None
+LEAST_SHARE = 1 / 64
 
 
 class Options(TypedDict, total=False):
-    """The options of every statistic. `Query` has their defaults."""
+    """The options of every statistic. `Query` has their defaults.
+
+    Args:
+        by: A column to group by, with one entry for each row. The result is then a table
+            with one row for each group, and all the groups together cost `epsilon`.
+        keys: The groups to report; rows in other groups are dropped. If left out, the groups
+            that enough people share are found in the data, which uses `delta`.
+        person: A column that says whose each row is. The guarantee then covers all of a person's
+            rows, and rows with no key are dropped. If left out, each row must be a different
+            person.
+        max_rows: The most rows to use of any one person. The noise grows in step with it. If left
+            out, it is chosen from noisy counts, with a quarter of `epsilon`.
+        decimal: The decimal mark, "." or ",", where text is read as numbers.
+        delta: The chance of revealing a rare key or label; 1e-9 by default. It is charged only
+            if keys or labels have to be found.
+        confidence: The least chance that an interval holds its true value; 0.95 by default.
+        accountant: An `Accountant` to charge before any value is read.
+        label: What to call the charge in the accountant's entries.
+        insecure_seed: Makes the noise repeatable, for tests. It voids the guarantee.
+    """
 
     by: Any
     keys: Any
+    person: Any
+    max_rows: int | None
     decimal: str | None
     delta: float
     confidence: float
@@ -62,8 +69,27 @@ class Options(TypedDict, total=False):
     insecure_seed: int | None
 
 
+def explains_options(statistic: R) -> R:
+    """Put the shared options in a docstring, so that `help()` on any statistic shows them."""
+    options = (Options.__doc__ or "").partition("Args:")[2].strip()
+    statistic.__doc__ = (statistic.__doc__ or "").replace("{options}", options)
+    return statistic
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Noisy counts. With a `threshold`, only those that reached it are here."""
+
+    noisy: Floats
+    noise_scale: NoiseScale
+    threshold: int | None = None
+
+
 class Query:
-    """One statistic, over rows that are one person each. Creating it charges the accountant."""
+    """One statistic. Creating it checks the options, and `answer` pays and asks the curator."""
+
+    _curator: Curator
+    epsilon: float  # what is left to share out, once each person's rows are capped
 
     def __init__(
         self,
@@ -74,6 +100,8 @@ class Query:
         *,
         by: Any = None,
         keys: Any = None,
+        person: Any = None,
+        max_rows: int | None = None,
         decimal: str | None = None,
         delta: float = DEFAULT_DELTA,
         confidence: float = 0.95,
@@ -82,25 +110,26 @@ class Query:
         insecure_seed: int | None = None,
     ) -> None:
         check_budget(epsilon, delta)
-        self.miss_chance = 1 - probability("confidence", confidence)
-        self.unspent = self._epsilon = spendable(epsilon)
-        check_scale(1 / (self._epsilon * _LEAST_SHARE))
-        self.column = as_column(values, "values")
-        if reads == "numbers":
-            check_numeric(self.column)
+        check_whole("max_rows", max_rows, 1, MAX_CHILDREN)
+        check_scale((max_rows or 1) / (float(epsilon) * LEAST_SHARE))
         if decimal is not None and (reads != "numbers" or decimal not in (".", ",")):
             raise OptionError("decimal must be '.' or ',', and applies only where numbers are read")
-        self._decimal = decimal
-        self.by = None if by is None else as_column(by, "by")
-        indexed = isinstance(by, pd.Series) and isinstance(values, pd.Series)
-        if self.by is not None and (
-            len(self.by) != len(self.column) or (indexed and not by.index.equals(values.index))
-        ):
-            raise OptionError("by and values must have the same rows; take both from one table")
         if keys is not None and by is None:
             raise OptionError("keys lists the groups of a column; give that column as by=")
+        if max_rows is not None and person is None:
+            raise OptionError("max_rows limits each person's rows; say whose they are with person=")
+        self.columns = _aligned(values, by=by, person=person)
+        if reads == "numbers":
+            as_numbers(self.columns["values"])
+        elif reads == "rows":
+            self.columns["values"] = pd.Series(False, self.columns["values"].index)
+        self.quantity: Quantity = Cell("values") if reads == "numbers" else ExactLabel("values")
+        self.scale, self.decimal = Scale("real", 0, 1 if decimal == "," else 0), decimal
+        self.miss_chance = 1 - probability("confidence", confidence)
         self.keys = None if keys is None else Labels.declare(keys, "keys")
+        self.max_rows = max_rows and int(max_rows)
         self.bounds: Bounds | None = None
+        self.notes: list[str] = []
 
         searches = {"keys=": by is not None and keys is None, "labels=": reads == "unknown labels"}
         undeclared = [option for option, is_needed in searches.items() if is_needed]
@@ -110,93 +139,119 @@ class Query:
             )
         cost = Cost.pure(epsilon, delta if undeclared else 0.0)
         self._search_delta = cost.threshold_delta / max(1, len(undeclared))
-        self.noise = pay(cost, accountant, label or name, insecure_seed)
+        self._gate = gate_for(cost, accountant, label or name, insecure_seed)
 
-    def find(self, column: Column, share: Fraction = SEARCH_SHARE) -> Found:
-        found = find_labels(column, self.noise, self._take(share), self._search_delta)
-        if not found.labels.known:
-            _warn(f"no label had a noisy count of {found.threshold}; declare them or raise epsilon")
-        return found
+    def answer(self, statistic: Callable[..., R], *arguments: Any) -> R:
+        table = as_table(self.columns)
+        tables = [PrivateTable(table)]
+        if "person" in self.columns:
+            tables = [PrivateTable(None), PrivateTable(table, "", 0, "person", "person")]
+        with self._gate.open(tables, may_refuse=False) as self._curator:
+            if "person" in self.columns:
+                self._cap_rows()
+            self.epsilon = self.remaining
+            if self.quantity == Cell("values") and self.columns["values"].dtype.kind not in "biuf":
+                self.notes += check_reading(self.rows, self.quantity, self.decimal, self.epsilon)
+            result = statistic(self, *arguments)
+        for note in self.notes:
+            warnings.warn(note, QualityWarning, stacklevel=3)
+        return result
 
-    def numbers(self) -> Floats:
-        """Each row's number, or NaN. Warns if noisy counts show that text was misread."""
-        if holds_numbers(self.column):
-            return read_floats(self.column)
-        numbers, readings = read_written(self.column, int(self._decimal == ","))
-        # A row has one reading, which its own cell decides.
-        exact = np.bincount(readings, minlength=len(Reading)).astype(np.int64)
-        counts = self.clear_counts(exact, self._epsilon * _READING_SHARE)
-        counts[counts < _MANY * counts[Reading.PLAIN :].sum()] = 0
-        if contrary := counts[Reading.CONTRARY]:
-            mark = "." if self._decimal == "," else ","
-            _warn(
-                f"about {contrary:,} cells were skipped, as they are numbers only with {mark!r} "
-                f"for the decimal mark; give decimal={mark!r}"
-            )
-        elif counts[Reading.AMBIGUOUS] and not (self._decimal or counts[Reading.CONFIRMING]):
-            _warn("cells such as 1,234 were read as thousands; give decimal='.' or decimal=','")
-        if unread := counts[Reading.UNREAD]:
-            _warn(f"about {unread:,} filled cells are not numbers and were skipped; convert them")
-        return numbers
-
-    def check_clamping(self, values: Floats, bounds: Bounds) -> None:
-        """Warn if a noisy count shows rows beyond the bounds."""
-        # The bounds are declared or released, so a row adds 0 or 1 by its own value.
-        exact = np.array([np.count_nonzero(values.clip(*bounds) != values)], np.int64)
-        if beyond := self.clear_counts(exact, self.unspent * _CLAMPING_SHARE)[0]:
-            _warn(
-                f"about {beyond:,} values lie outside ({bounds[0]:g}, {bounds[1]:g}) and were "
-                "clamped, which biases the result; give wider bounds="
+    def _cap_rows(self) -> None:
+        curator = self._curator
+        self.notes += check_keyless(curator, curator.budget * LEAST_SHARE)
+        self.max_rows = self.max_rows or find_cap(curator, curator.budget * _SEARCH_SHARE)
+        if self.max_rows is None:
+            self.max_rows = 1
+            self.notes.append(
+                "noisy counts show too few people to choose max_rows, so one row of each was "
+                "used; give max_rows= or raise epsilon"
             )
 
-    def clear_counts(self, exact: Integers, epsilon: Fraction) -> Integers:
-        """Spend `epsilon` on counts that one row moves by 1 in all. Those lost in noise are 0."""
-        epsilon = max(epsilon, self._epsilon * _LEAST_SHARE)
-        self.unspent -= epsilon
-        noisy = self.noise.laplace(exact, 1, epsilon)
-        return np.where(noisy > radius(1 / epsilon, 2 * _FALSE_ALARM / len(exact)), noisy, 0)
+    @property
+    def remaining(self) -> float:
+        return self._curator.remaining
 
-    def groups(self) -> tuple[Integers, int]:
-        """Each row's group, or -1 for none, and the number of groups."""
-        if self.by is None:
-            return np.zeros(len(self.column), np.int64), 1
-        self.keys = self.keys or self.find(self.by).labels
-        return self.keys.codes(self.by), len(self.keys.known)
+    @property
+    def rows(self) -> Curator:
+        """A curator of the rows that the statistic is about."""
+        return self._view(self.max_rows or 1)
 
-    def bound(self, values: Floats, declared: Bounds | None) -> Bounds | None:
-        self.bounds = declared or find_bounds(values, self.noise, self._take(SEARCH_SHARE))
+    @property
+    def one_each(self) -> Curator:
+        """Searches use one row of each person, so that thresholds do not grow with the cap."""
+        return self._view(1)
+
+    def _view(self, cap: int) -> Curator:
+        quantities = (self.quantity, KEY) if "by" in self.columns else (self.quantity,)
+        caps = (cap,) if "person" in self.columns else ()
+        groups = (KEY, self.keys.listed) if self.keys else None
+        return self._curator.view(View(len(caps), quantities, caps, groups))
+
+    def find(self, quantity: Quantity, cost: float | None = None) -> tuple[Labels, Counts]:
+        """The labels that enough people share, and their noisy counts."""
+        cost, delta = cost or self.epsilon * _SEARCH_SHARE, self._search_delta
+        (counts,), noise_scale = self.one_each.frequent(
+            {quantity: Keys(Codec())}, 1, cost, delta, "labels"
+        )
+        threshold = discrete_laplace_threshold(laplace_scale(noise_scale), delta)
+        if not counts:
+            self.notes.append(
+                f"no label had a noisy count of {threshold}; declare them or raise epsilon"
+            )
+        labels = Labels.released(counts)
+        noisy = np.array([counts[spelling] for spelling in labels.listed.texts.to_pylist()])
+        return labels, Counts(noisy, noise_scale, threshold)
+
+    def group(self) -> int:
+        """Settle the groups, and return their number. Later questions leave out other rows."""
+        if "by" in self.columns:
+            self.keys = self.keys or self.find(KEY)[0]
+        return len(self.keys.values) if self.keys else 1
+
+    def bound(self, declared: Bounds | None) -> Bounds | None:
+        cost = self.epsilon * _SEARCH_SHARE
+        self.bounds = declared or find_bounds(self.one_each, self.quantity, self.scale, cost)
         if self.bounds is None:
-            _warn("noisy counts show too few numbers to find bounds; give bounds= or raise epsilon")
+            self.notes.append(
+                "noisy counts show too few numbers to find bounds; give bounds= or raise epsilon"
+            )
         return self.bounds
 
-    def result(self, value: ArrayLike, low: ArrayLike, high: ArrayLike) -> Estimate | pd.DataFrame:
+    def result(self, value: Any, low: Any, high: Any) -> Estimate | pd.DataFrame:
         """One entry for each group, as a table; with no groups, the only entry."""
-        if self.by is None:
-            only = [np.asarray(each).item() for each in (value, low, high)]
-            return Estimate._make([*only, self.bounds])
-        return self.table(value, low, high, self.key_index())
+        if self.keys:
+            return self.table(value, low, high, self.keys.index(self.columns["by"].name))
+        estimate = Estimate(value.item(), low.item(), high.item(), self.bounds)
+        estimate.max_rows = self.max_rows
+        return estimate
 
     def table(self, value: Any, low: Any, high: Any, index: "pd.Index[Any]") -> pd.DataFrame:
         table = pd.DataFrame({"value": value, "low": low, "high": high}, index)
-        if self.bounds is not None:
-            table.attrs["bounds"] = self.bounds
+        limits = {"bounds": self.bounds, "max_rows": self.max_rows}
+        table.attrs = {name: limit for name, limit in limits.items() if limit}
         return table
 
-    def key_index(self) -> "pd.Index[Any]":
-        assert self.keys is not None
-        assert self.by is not None
-        return self.keys.index.rename(self.by.name)
 
-    def _take(self, share: Fraction) -> Fraction:
-        self.unspent -= self._epsilon * share
-        return self._epsilon * share
-
-
-def radius(scale: Fraction, miss_chance: float) -> int:
-    """The least r that discrete Laplace noise exceeds in size with at most this chance."""
-    # The threshold is one more than the least m with P[Z ≥ m] within the chance, and m is r + 1.
-    return discrete_laplace_threshold(float(scale), miss_chance / 2) - 2
+def check_bounds(bounds: Any) -> Bounds | None:
+    if bounds is None:
+        return None
+    pair = tuple(bounds) if np.iterable(bounds) else ()
+    if len(pair) == 2 and all(map(is_finite, pair)):
+        low, high = map(float, pair)
+        if max(abs(low), abs(high)) <= 1e300 and high - low >= 1e-300:
+            return low, high
+    raise OptionError(f"bounds must be (low, high) with low < high, within ±1e300, not {bounds!r}")
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, QualityWarning, stacklevel=4)
+def _aligned(values: Any, **others: Any) -> dict[str, Column]:
+    """The values and the other columns that were given, once they are seen to match row by row."""
+    given = {"values": values} | {name: own for name, own in others.items() if own is not None}
+    columns = {name: as_column(own, name) for name, own in given.items()}
+    indexes = [own.index for own in given.values() if isinstance(own, pd.Series)]
+    is_aligned = all(index.equals(indexes[0]) for index in indexes)
+    if not is_aligned or len(set(map(len, columns.values()))) > 1:
+        raise OptionError(
+            f"{' and '.join(given)} must have the same rows; take them from one table"
+        )
+    return columns

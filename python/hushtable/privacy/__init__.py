@@ -4,15 +4,27 @@
 |---|---|
 | `gate` | Charges the accountant, and only then reads the rows |
 | `curator` | The questions that clients may ask, each with its sensitivity |
-| `filter`, `noise` | The budget of one fit, and the samplers that spend it |
+| `filter`, `noise` | The budget of one fit or statistic, and the samplers that spend it |
 | `views` | Public descriptions of tables and of the rows to count |
 | `join`, `bounding` | Each person's rows brought together, and capped |
-| `value_counts`, `marginal_counts` | Exact answers |
+| `value_counts`, `marginal_counts`, `group_totals` | Exact answers |
+| `vectors` | A caller's own exact answers, for the bare mechanisms |
 | `blocks`, `executors` | Where the rows are held |
 """
 
-from hushtable.privacy.curator import Curator
+from hushtable.privacy.curator import SUM_BITS, Curator
+from hushtable.privacy.filter import MAX_SCALE, check_scale
 from hushtable.privacy.gate import Gate
+from hushtable.privacy.vectors import Vector
 from hushtable.privacy.views import PrivateTable, View
 
-__all__ = ["Curator", "Gate", "PrivateTable", "View"]
+__all__ = [
+    "MAX_SCALE",
+    "SUM_BITS",
+    "Curator",
+    "Gate",
+    "PrivateTable",
+    "Vector",
+    "View",
+    "check_scale",
+]

@@ -25,6 +25,7 @@ from hushtable.privacy.join import OWNER, Joint, concatenated, deal_by_person, f
 from hushtable.privacy.views import PrivateTable, View
 
 Hashes = NDArray[np.uint64]
+GROUP = "group"  # among the quantities of a block, the number of each row's group
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,19 +88,22 @@ def count_faults(buckets: Iterable[Bucket]) -> Integers | int:
 
 
 def view_blocks(view: View, buckets: Iterable[Bucket]) -> Iterator[Block]:
-    """The view's quantities, read from whole people, for the rows within its caps."""
+    """The view's quantities, read from whole people, for the rows within its caps and groups."""
     for bucket in buckets:
         rows = _Rows(bucket, view.table)
-        block = Block(len(rows), {quantity: quantity.read(rows) for quantity in view.quantities})
+        columns: dict[Any, Any] = {quantity: quantity.read(rows) for quantity in view.quantities}
         caps, own = list(view.caps), bucket.tables[view.table]
-        if own.parent is None:
-            yield block
-            continue
-        places, is_kept = np.arange(block.rows), np.ones(block.rows, bool)
+        places: Any = slice(None)
+        is_kept = np.ones(len(rows), bool)
+        if view.groups:
+            keys, listed = columns[view.groups[0]], view.groups[1]
+            columns[GROUP] = listed.classify(keys.cells)[keys.indices]
+            is_kept = columns[GROUP] < view.group_count
         while own.parent is not None:
             is_kept &= own.ranks[places] < caps.pop()
             places, own = own.parent_rows[places], bucket.tables[own.parent]
-        yield block.take(np.flatnonzero(is_kept))
+        block = Block(len(rows), columns)
+        yield block if is_kept.all() else block.take(np.flatnonzero(is_kept))
 
 
 def _row_hashes(block: Block, joint: Joint) -> Hashes:

@@ -1,6 +1,7 @@
 """The curator. Clients name a query and a cost; sensitivities and noise are worked out here."""
 
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any, Literal
@@ -11,13 +12,14 @@ from hushtable import _core
 from hushtable.accounting.receipt import Step
 from hushtable.base.arrays import Booleans, Codes, Estimates, Floats, Integers, Marginal
 from hushtable.estimation.measurement import Measurement, Merges, NoiseScale, groups_of
-from hushtable.features.bucketizers import Bucketizer, Keys
+from hushtable.features.bucketizers import Bucketizer, Intervals, Keys, Rounding
 from hushtable.features.codec import Codec
 from hushtable.features.quantities import Quantity
 from hushtable.io.reading.faults import Fault
 from hushtable.privacy.bounding import count_faults
 from hushtable.privacy.executors import Executor, Shard
 from hushtable.privacy.filter import PrivacyFilter
+from hushtable.privacy.group_totals import GroupTotals, rank_scores
 from hushtable.privacy.marginal_counts import MarginalCounts
 from hushtable.privacy.value_counts import ValueCounts
 from hushtable.privacy.views import View
@@ -30,6 +32,8 @@ _DEPENDENCE_SENSITIVITY: dict[Dependence, int] = {"R": 2, "F": 2, "I": 30}
 _WEIGHT_LEVELS = 256
 _MAX_KEYS = 100_000
 _ONE_PERSON_LABELS = 1e-4
+# Of one row in a sum, so that 2**32 rows add up without overflow.
+SUM_BITS = 30
 
 
 _EVERYONE = View(0, ())
@@ -145,8 +149,7 @@ class Curator:
         self, bucketizers: Mapping[Quantity, Bucketizer], cost: float, purpose: str
     ) -> tuple[list[Floats], NoiseScale]:
         """For each quantity, how many rows fall in each of its bucketizer's classes."""
-        if not all(isinstance(bucketizer, Bucketizer) for bucketizer in bucketizers.values()):
-            raise TypeError("only a known bucketizer is sure to class each cell alone")
+        _check_known(*bucketizers.values())
         return self._release(self._value_counts.histograms(bucketizers), cost, purpose)
 
     def distinct(
@@ -163,15 +166,20 @@ class Curator:
         self, queries: Mapping[Quantity, Keys], rows: float, cost: float, purpose: str
     ) -> tuple[list[dict[Any, float]], NoiseScale]:
         """Each column's frequent labels and numbers, with noisy counts. `rows` is noisy."""
-        if self.rows_per_person > 1 or self.is_pure:
-            raise RuntimeError("the threshold holds only with δ > 0 and one row for each person")
         # Each look takes a third of the δ that is left, and no more than keeps the expected
         # number of one-person labels below its limit over all looks.
         looks = 1 + sum(step.mechanism == "threshold" for step in self._filter.steps)
         delta = min(
             self._filter.remaining_delta / 3, _ONE_PERSON_LABELS / 2**looks / (2 * rows + 1e3)
         )
-        floor = max(1, int(rows // _MAX_KEYS))
+        return self.frequent(queries, max(1, int(rows // _MAX_KEYS)), cost, delta, purpose)
+
+    def frequent(
+        self, queries: Mapping[Quantity, Keys], floor: int, cost: float, delta: float, purpose: str
+    ) -> tuple[list[dict[Any, float]], NoiseScale]:
+        """As `labels`, at a given δ, and among the keys that have at least `floor` rows."""
+        if self.rows_per_person > 1 or delta <= 0:
+            raise RuntimeError("the threshold holds only with δ > 0 and one row for each person")
         found = self._value_counts.frequent(queries, floor)
         released, noise_scale = self._filter.release_frequent(
             [counts for _, counts in found], floor, cost, delta, purpose
@@ -182,6 +190,57 @@ class Curator:
             keys = [key for part in parts for key in part.to_pylist()]
             labels.append(dict(zip(keys, counts.tolist(), strict=True)))
         return labels, noise_scale
+
+    # Questions about each of the view's groups. A row is in one group, which its own cells decide.
+
+    def _groups(self, quantity: Quantity) -> GroupTotals:
+        return GroupTotals(self._executor, self._people, self._view, quantity)
+
+    def group_counts(
+        self, quantity: Quantity, bucketizer: Bucketizer, cost: float
+    ) -> tuple[Floats, NoiseScale]:
+        """A histogram for each group."""
+        _check_known(bucketizer)
+        exact = self._groups(quantity).counts(bucketizer)
+        (counts,), noise_scale = self._release([exact], cost, "counts")
+        return counts.reshape(-1, bucketizer.classes), noise_scale
+
+    def group_sums(
+        self, quantity: Quantity, rounding: Rounding, cost: float
+    ) -> tuple[Floats, NoiseScale]:
+        """For each centre, each group's sum of its rows' clamped steps from that centre.
+
+        Clamping and rounding keep order, so a row's step lies between those of the bounds. Its
+        total distance to the centres is convex in that step, and so is greatest at a bound.
+        """
+        _check_known(rounding)
+        ends = rounding.grid.steps(rounding.bounds).tolist()
+        reach = max(sum(abs(end - centre) for centre in rounding.centres) for end in ends)
+        if not 0 < reach <= 2**SUM_BITS:
+            raise ValueError("a row must reach one step, and too few to overflow a sum")
+        exact = self._groups(quantity).sums(rounding)
+        (sums,), noise_scale = self._filter.release(
+            [exact], reach * self.rows_per_person, cost, "sums"
+        )
+        return sums.reshape(len(rounding.centres), -1), noise_scale
+
+    def select_ranks(
+        self, quantity: Quantity, bins: Intervals, share: Fraction, costs: Mapping[int, float]
+    ) -> list[list[int]]:
+        """For each shift in `costs`, each group's bin at that far from `share` of its rows.
+
+        A row moves the scores of its own group alone, by as much as `rank_scores` argues.
+        """
+        _check_known(bins)
+        sensitivity = max(share.numerator, share.denominator - share.numerator)
+        groups, chosen = self._groups(quantity).sorted_classes(bins), []
+        for shift, cost in costs.items():
+            counts = (np.bincount(rows, minlength=bins.classes)[:-1] for rows in groups)
+            scores = (rank_scores(own, share, shift) for own in counts)
+            chosen.append(
+                self._filter.choose(scores, sensitivity * self.rows_per_person, cost, "ranks")
+            )
+        return chosen
 
     # Questions about codes.
 
@@ -263,7 +322,13 @@ class Curator:
         return self._choose(scores, 1, cost, "choosing queries")
 
     def _choose(self, scores: Integers, row_sensitivity: int, cost: float, purpose: str) -> int:
-        return self._filter.choose(scores, row_sensitivity * self.rows_per_person, cost, purpose)
+        sensitivity = row_sensitivity * self.rows_per_person
+        return self._filter.choose([scores], sensitivity, cost, purpose)[0]
+
+
+def _check_known(*readers: object) -> None:
+    if not all(isinstance(reader, Bucketizer | Rounding) for reader in readers):
+        raise TypeError("only a known bucketizer is sure to class each cell alone")
 
 
 def answer(table: Any, masks: Sequence[Booleans]) -> Any:

@@ -1,26 +1,39 @@
-"""A fit's budget and noise. Each release is charged here before its noise is drawn."""
+"""The budget and noise of a fit or a statistic. Each release is charged before it is drawn."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 
 import numpy as np
 
-from hushtable.accounting import Accountant, Cost, discrete_gaussian_threshold
+from hushtable.accounting import (
+    Accountant,
+    Cost,
+    discrete_gaussian_threshold,
+    discrete_laplace_threshold,
+)
 from hushtable.accounting.receipt import Mechanism, Step
 from hushtable.base.arrays import Booleans, Floats, Integers
-from hushtable.errors import BudgetExceeded, LimitError
+from hushtable.errors import BudgetExceeded, LimitError, OptionError
 from hushtable.estimation.measurement import NoiseScale
-from hushtable.privacy.noise import Noise
+from hushtable.privacy.noise import Exact, Noise
 
 # Kept back, so that float rounding in a client's arithmetic can never pass the cap.
 _MARGIN = 1e-9
 # Of the budget, for the questions whose answers can refuse a file. It is charged first.
 FIRST_STEP_SHARE = 0.049
-# The samplers' limit on a scale, with room for rounding.
-_MAX_NOISE = 2.0**39
+# Half of the samplers' limit on a scale, which leaves room for rounding.
+MAX_SCALE = 2**39
+# As a standard deviation, which is √2 scales of Laplace noise.
+_MAX_NOISE = 1.5 * MAX_SCALE
 # Covers the rounding of one square root.
 _ROUNDING = 1 + 2.0**-50
+
+
+def check_scale(scale: Exact) -> None:
+    """Refuse, before anything is charged, noise that the filter would refuse afterwards."""
+    if scale > MAX_SCALE:
+        raise OptionError("the noise would be too wide to draw exactly; spend more on this release")
 
 
 class PrivacyFilter:
@@ -33,6 +46,8 @@ class PrivacyFilter:
         accountant: Accountant | None = None,
         label: str = "",
     ) -> None:
+        if not isinstance(accountant, Accountant | None):
+            raise OptionError("accountant must be an ht.Accountant; for a file, Accountant.open it")
         self.is_pure = cost.epsilon is not None
         self.steps: list[Step] = []
         self.budget = cost.rho if cost.epsilon is None else cost.epsilon
@@ -80,8 +95,10 @@ class PrivacyFilter:
         return rows * (tables if self.is_pure else math.sqrt(tables) * _ROUNDING)
 
     def noise_scale(self, cost: float, rows: int, tables: int) -> NoiseScale:
-        scale = math.sqrt(2) / cost if self.is_pure else 1 / math.sqrt(2 * cost)
-        return NoiseScale(self.sensitivity(rows, tables) * scale, self.is_pure)
+        return NoiseScale(self._sigma(self.sensitivity(rows, tables), cost), self.is_pure)
+
+    def _sigma(self, sensitivity: Exact, cost: float) -> float:
+        return sensitivity * (math.sqrt(2) / cost if self.is_pure else 1 / math.sqrt(2 * cost))
 
     def _charge(self, step: Step) -> None:
         if not (0 < step.cost <= self._left and 0 <= step.delta <= self._delta_left):
@@ -92,19 +109,24 @@ class PrivacyFilter:
         self._spent_delta += Fraction(step.delta)
         self.steps.append(step)
 
+    def perturb(
+        self, values: Integers, sensitivity: Exact, cost: float, purpose: str, delta: float = 0.0
+    ) -> Integers:
+        """Noise on a vector. Its sensitivity is in L1 when `is_pure`, and otherwise in L2."""
+        mechanism: Mechanism = "threshold" if delta else "laplace" if self.is_pure else "gaussian"
+        sigma = self._sigma(sensitivity, cost)
+        self._charge(Step(purpose, mechanism, cost, float(sensitivity), sigma, float(delta)))
+        add_noise = self._noise.laplace if self.is_pure else self._noise.gaussian
+        return add_noise(values, sensitivity, cost)
+
     def release(
         self, tables: Sequence[Integers], rows: int, cost: float, purpose: str, delta: float = 0.0
     ) -> tuple[list[Floats], NoiseScale]:
         """Noise on tables of counts, in each of which a person has at most `rows`."""
         cost, sensitivity = float(cost), float(self.sensitivity(rows, len(tables)))
-        noise_scale = self.noise_scale(cost, rows, len(tables))
-        mechanism: Mechanism = "laplace" if self.is_pure else "threshold" if delta else "gaussian"
-        self._charge(Step(purpose, mechanism, cost, sensitivity, noise_scale.sigma, float(delta)))
-        add_noise = self._noise.laplace if self.is_pure else self._noise.gaussian
-        noisy = add_noise(np.concatenate(tables), sensitivity, cost).astype(float)
-        return np.split(
-            noisy, np.cumsum([len(table) for table in tables[:-1]], dtype=int)
-        ), noise_scale
+        noisy = self.perturb(np.concatenate(tables), sensitivity, cost, purpose, delta)
+        ends = np.cumsum([len(table) for table in tables[:-1]], dtype=int)
+        return np.split(noisy.astype(float), ends), self.noise_scale(cost, rows, len(tables))
 
     def release_frequent(
         self, tables: Sequence[Integers], floor: int, cost: float, delta: float, purpose: str
@@ -112,13 +134,27 @@ class PrivacyFilter:
         """Which counts pass a noisy threshold, and their noisy values. A person is in one cell of
         each table. Cells under `floor` were left out, so δ pays for one that reaches it."""
         noisy, noise_scale = self.release(tables, 1, cost, purpose, delta)
-        threshold = discrete_gaussian_threshold(
-            noise_scale.sigma * _ROUNDING, delta, len(tables), floor
-        )
+        sigma = noise_scale.sigma * _ROUNDING
+        if self.is_pure:
+            threshold = discrete_laplace_threshold(sigma / math.sqrt(2), delta, len(tables), floor)
+        else:
+            threshold = discrete_gaussian_threshold(sigma, delta, len(tables), floor)
         return [(counts >= threshold, counts[counts >= threshold]) for counts in noisy], noise_scale
 
-    def choose(self, scores: Integers, sensitivity: int, cost: float, purpose: str) -> int:
-        cost = float(cost)
+    def choose(
+        self, groups: Iterable[Integers], sensitivity: Exact, cost: float, purpose: str
+    ) -> list[int]:
+        """A place in each list of scores. The most that one person moves a score of each list,
+        added up over the lists, is within `sensitivity`, so all the choices cost as much as one."""
+        cost, bound = float(cost), float(sensitivity)
         epsilon = cost if self.is_pure else math.sqrt(8 * cost) / _ROUNDING
-        self._charge(Step(purpose, "exponential", cost, sensitivity, 2 * sensitivity / epsilon))
-        return self._noise.choose(scores, sensitivity, epsilon)
+        self._charge(Step(purpose, "exponential", cost, bound, 2 * bound / epsilon))
+        return [self._noise.choose(scores, sensitivity, epsilon) for scores in groups]
+
+    def respond(self, codes: Integers, size: int, cost: float) -> Integers:
+        """Randomised response, where a person has one of the codes."""
+        if not self.is_pure:
+            raise RuntimeError("randomised response is charged in ε")
+        # Each report is the exponential mechanism, with a score of 1 for the true code.
+        self._charge(Step("answers", "exponential", cost, 1, 1 / cost))
+        return self._noise.respond(codes, size, cost)

@@ -1,18 +1,22 @@
-"""The way to a curator: the accountant is charged here, and only then are rows read."""
+"""The way in: the accountant is charged here, and only then are private values read."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from hushtable.accounting import Accountant, Cost, discrete_gaussian_threshold
+from hushtable.base.arrays import Integers
 from hushtable.base.progress import announce
-from hushtable.io.reading import Verdict
+from hushtable.features.labels import label_codes
+from hushtable.io.reading import Table, Verdict
 from hushtable.privacy.bounding import read_people
 from hushtable.privacy.curator import Curator
 from hushtable.privacy.executors import DaskExecutor, Executor, LocalExecutor
 from hushtable.privacy.filter import PrivacyFilter
+from hushtable.privacy.vectors import Vector
 from hushtable.privacy.views import PrivateTable
 
 # Of the budget, for the first line that may be a title. Each later one gets a third as much.
@@ -67,3 +71,24 @@ class Gate:
         with closing(executor):
             announce("Reading")
             yield Curator(privacy_filter, executor, read_people(executor, tables))
+
+    # The bare mechanisms. Each spends the whole budget on values that the caller brings.
+
+    def _pay(self) -> float:
+        self._filter.charge_in_full()
+        return self._filter.remaining
+
+    def perturb(self, vector: Vector) -> Any:
+        """The vector with Laplace noise if the cost is pure, and otherwise with Gaussian noise."""
+        cost = self._pay()
+        noisy = self._filter.perturb(vector.read(), vector.sensitivity, cost, "values")
+        return vector.restore(noisy)
+
+    def choose(self, scores: Vector) -> int:
+        cost = self._pay()
+        return self._filter.choose([scores.read()], scores.sensitivity, cost, "scores")[0]
+
+    def respond(self, answers: Table, labels: pa.Array) -> Integers:
+        """Randomised response, on a row for each person. Other answers count as the last label."""
+        cost, size = self._pay(), len(labels)
+        return self._filter.respond(label_codes(answers, labels) % size, size, cost)

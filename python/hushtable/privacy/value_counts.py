@@ -92,7 +92,8 @@ class ValueCounts:
 def _count_cells(view: View, buckets: Iterable[Bucket]) -> Iterator[Block]:
     for block in view_blocks(view, buckets):
         counted = {}
-        for quantity, column in block.columns.items():
+        for quantity in view.quantities:
+            column = block.columns[quantity]
             counted[quantity] = CellCounts(column.cells, np.zeros(len(column.cells), np.int64))
             _core.tally(column.indices, counted[quantity].counts)
         yield Block(block.rows, counted)

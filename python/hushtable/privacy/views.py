@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from hushtable.features.bucketizers import Listed
 from hushtable.features.quantities import Quantity
 from hushtable.io.reading import Table
 
@@ -30,6 +31,12 @@ class View:
     table: int
     quantities: tuple[Quantity, ...]
     caps: tuple[int, ...] = ()  # rows kept for each parent, from the root's child down to `table`
+    # One of the quantities, and its values that make a group each. Other rows are left out.
+    groups: tuple[Quantity, Listed] | None = None
+
+    @property
+    def group_count(self) -> int:
+        return len(self.groups[1].texts) if self.groups else 1
 
     @property
     def rows_per_person(self) -> int:

@@ -1,0 +1,69 @@
+"""A caller's arguments as columns and as a gate. Shapes and dtypes are looked at, never values."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from hushtable.accounting import Accountant, Cost
+from hushtable.errors import OptionError
+from hushtable.io.reading import Table
+from hushtable.io.reading.frames import open_pandas
+from hushtable.privacy import Gate
+from hushtable.privacy.vectors import dtype_kinds
+
+Column: TypeAlias = "pd.Series[Any]"
+
+
+def gate_for(cost: Cost, accountant: Accountant | None, label: str, seed: int | None) -> Gate:
+    return Gate(cost, label if seed is None else f"{label} (not private)", accountant, None, seed)
+
+
+def is_scalar(values: object) -> bool:
+    return isinstance(values, str | bytes) or not isinstance(values, Iterable)
+
+
+def as_column(values: object, name: str) -> Column:
+    """A Series that keeps an array's dtype. A list gets none, since its values would choose it."""
+    if isinstance(values, pd.Series):
+        return values
+    is_flat = len(getattr(values, "shape", [0])) == 1
+    if not is_flat or is_scalar(values) or isinstance(values, Mapping):
+        raise OptionError(f"{name} must be one column: a Series, a flat array or a list")
+    if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(values, dtype=values.dtype)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biufcmM":
+        return pd.Series(values.astype(values.dtype.newbyteorder("="), copy=False), copy=False)
+    cells: Any = values.to_pylist() if hasattr(values, "to_pylist") else values
+    return pd.Series(np.fromiter(cells, object), dtype=object)
+
+
+def as_table(columns: Mapping[str, Column]) -> Table:
+    """Columns side by side, for the reader of frames."""
+    # Arrow has no long double, and the reader would turn a duration's label into seconds.
+    dtypes: dict[str, Any] = {"f": float, "m": object}
+    with np.errstate(all="ignore"):
+        frame = {
+            name: own.astype(dtypes.get(own.dtype.kind, own.dtype)).reset_index(drop=True)
+            for name, own in columns.items()
+        }
+    return open_pandas(pd.DataFrame(frame, copy=False))
+
+
+def as_numbers(values: object) -> Any:
+    """Numbers of any shape. As in `as_column`, only arrays and lone scalars have a dtype."""
+    if isinstance(values, int):
+        values = np.array(min(max(values, -(2**63)), 2**63 - 1), np.int64)
+    elif isinstance(values, Real | Decimal | np.generic):
+        values = np.asarray(values)
+    elif isinstance(values, list | tuple):
+        values = np.array(values, object)
+    elif not isinstance(values, np.ndarray | pd.Series | pd.DataFrame):
+        values = as_column(values, "values").array.to_numpy(object)
+    # Text passes, since one stray cell is enough to make a reader store numbers as text.
+    if dtype_kinds(values) & set("cmMV"):
+        raise OptionError("values must be real numbers; convert dates and durations to numbers")
+    return values
