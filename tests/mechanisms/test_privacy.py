@@ -171,6 +171,10 @@ def test_the_first_row_does_not_choose_a_labels_spelling(first):
         np.array([np.finfo(np.longdouble).max, *[0] * 200]),
         np.array([7, *[0] * 200], ">i8"),
         ["x", *["\ud800"] * 200],
+        np.array([2**63 - 1, *[0] * 200], "m8[s]"),
+        pd.arrays.ArrowExtensionArray(pa.array([2**63 - 1, *[0] * 200], pa.duration("s"))),
+        pd.arrays.ArrowExtensionArray(pa.array([b"\xff", *[b"a"] * 200]).view(pa.string())),
+        ["\x1f", *["\x1fx"] * 200],
     ],
 )
 def test_no_stored_key_can_raise_an_error(keys):

@@ -1,5 +1,6 @@
 import math
 from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -127,3 +128,19 @@ def test_too_few_rows_give_a_warning_and_an_empty_answer(values):
     with pytest.warns(ht.QualityWarning, match="declare them"):
         assert quantile(values, 0.5, 1, bounds=(0, 9), by=values, insecure_seed=1).empty
     assert 0 <= mean(values, 1, bounds=(0, 9)).value <= 9
+
+
+def test_labels_are_equal_by_value_and_text_is_matched_exactly():
+    cells = [True, 1, 1.0, "1", 2.5, Decimal("2.50"), "a", "A", " a", "", "None", None, np.nan]
+    labels = [True, 1, 2.5, "", " a", "1", "A", "None", "a", None]
+    for table in (histogram(cells * 2, 1e4), histogram(cells * 2, 1e4, labels=labels)):
+        assert repr(list(table.index)) == repr(labels)
+        assert list(table.value) == [2, 4, 4, 2, 2, 2, 2, 2, 2, 4]
+
+
+def test_infinity_is_missing_as_it_is_in_a_fit():
+    assert mean([1, 3, np.inf], 1e7, bounds=(0, 10)).value == pytest.approx(2, abs=1e-3)
+
+
+def test_a_quantile_of_many_digits_can_be_drawn_at_a_tiny_epsilon():
+    assert 0 <= quantile([1] * 99, 0.123457, 1e-7, bounds=(0, 1)).value <= 1

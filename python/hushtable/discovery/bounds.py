@@ -4,7 +4,6 @@ from statistics import NormalDist
 
 import numpy as np
 
-from hushtable.base.arrays import Integers
 from hushtable.discovery.windows import with_neighbours
 from hushtable.features.bucketizers import Intervals
 from hushtable.features.quantities import MAX_CHILDREN, ChildCount, Quantity
@@ -15,8 +14,11 @@ Bounds = tuple[float, float]
 
 # Extreme magnitudes share bins, since each bin raises the threshold.
 _POWERS = 2.0 ** np.r_[-996:-64:8, -64:65, 68:997:8]
-# The chance that noise alone fills any empty bin, which would make the limits far too wide.
-_STRAY_CHANCE = 1e-6
+# Noise alone passes this in any empty bin about once in a million searches.
+_STRAY_Z = 5.95
+# The chance that noise alone fills the bin of one row. It falls with the square of the rows, since
+# a cap that is too high multiplies the noise.
+_STRAY_CAP_CHANCE = 0.01
 
 
 def find_bounds(curator: Curator, quantity: Quantity, scale: Scale, cost: float) -> Bounds | None:
@@ -24,7 +26,10 @@ def find_bounds(curator: Curator, quantity: Quantity, scale: Scale, cost: float)
     limits = np.r_[-_POWERS[::-1], 0, 0, _POWERS]
     # A bin holds its limit that is further from zero, and zero has a bin of its own.
     edges = np.r_[-_POWERS[::-1], 0, scale.after(np.r_[0, _POWERS])]
-    filled = _filled_bins(curator, quantity, Intervals(scale, edges, (limits[0], limits[-1])), cost)
+    bins = Intervals(scale, edges, (limits[0], limits[-1]))
+    (noisy,), noise = curator.histograms({quantity: bins}, cost, "bounds")
+    counts = noisy[:-1]
+    filled = np.flatnonzero(with_neighbours(counts > noise.threshold(_STRAY_Z), counts, noise))
     if not len(filled):
         return None
     low, high = float(limits[filled[0]]), float(limits[filled[-1] + 1])
@@ -32,14 +37,13 @@ def find_bounds(curator: Curator, quantity: Quantity, scale: Scale, cost: float)
 
 
 def find_cap(curator: Curator, cost: float) -> int | None:
-    """A power of two that few people have more rows than, or None if the people are too few."""
+    """A power of two that few people have more rows than, or None if the people are too few.
+
+    It is higher than a fit's cap, since a total cannot make up for the rows that a cap leaves out.
+    """
     caps, rows = 2 ** np.arange(MAX_CHILDREN.bit_length()), ChildCount(1)
     bins = Intervals(Scale("integer"), np.r_[0.0, caps] + 1, (1, caps[-1]))
-    filled = _filled_bins(curator.view(View(0, (rows,))), rows, bins, cost)
-    return int(caps[filled[-1]]) if len(filled) else None
-
-
-def _filled_bins(curator: Curator, quantity: Quantity, bins: Intervals, cost: float) -> Integers:
-    (counts,), noise_scale = curator.histograms({quantity: bins}, cost, "bounds")
-    is_clear = counts > noise_scale.threshold(-NormalDist().inv_cdf(_STRAY_CHANCE / len(counts)))
-    return np.flatnonzero(with_neighbours(is_clear[:-1], counts[:-1], noise_scale))
+    (noisy,), noise = curator.view(View(0, (rows,))).histograms({rows: bins}, cost, "row count")
+    bars = [noise.threshold(-NormalDist().inv_cdf(_STRAY_CAP_CHANCE / cap**2)) for cap in caps]
+    filled = caps[with_neighbours(noisy[:-1] > bars, noisy[:-1], noise)]
+    return int(filled[-1]) if len(filled) else None

@@ -41,16 +41,31 @@ def as_column(values: object, name: str) -> Column:
     return pd.Series(np.fromiter(cells, object), dtype=object)
 
 
+def aligned_columns(values: Any, **others: Any) -> dict[str, Column]:
+    """The values and the other columns that were given, once they are seen to match row by row."""
+    given = {"values": values} | {name: own for name, own in others.items() if own is not None}
+    columns = {name: as_column(own, name) for name, own in given.items()}
+    indexes = [own.index for own in given.values() if isinstance(own, pd.Series)]
+    is_aligned = all(index.equals(indexes[0]) for index in indexes)
+    if not is_aligned or len(set(map(len, columns.values()))) > 1:
+        raise OptionError(
+            f"{' and '.join(given)} must have the same rows; take them from one table"
+        )
+    return columns
+
+
 def as_table(columns: Mapping[str, Column]) -> Table:
     """Columns side by side, for the reader of frames."""
-    # Arrow has no long double, and the reader would turn a duration's label into seconds.
-    dtypes: dict[str, Any] = {"f": float, "m": object}
-    with np.errstate(all="ignore"):
-        frame = {
-            name: own.astype(dtypes.get(own.dtype.kind, own.dtype)).reset_index(drop=True)
-            for name, own in columns.items()
-        }
+    frame = {name: _readable(own).reset_index(drop=True) for name, own in columns.items()}
     return open_pandas(pd.DataFrame(frame, copy=False))
+
+
+def _readable(column: Column) -> Column:
+    """Arrow has no long double, and the reader would turn a duration's label into seconds."""
+    if not isinstance(column.dtype, np.dtype) or column.dtype.kind not in "fm":
+        return column
+    with np.errstate(all="ignore"):
+        return column.astype(float if column.dtype.kind == "f" else object)
 
 
 def as_numbers(values: object) -> Any:

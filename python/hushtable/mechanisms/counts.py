@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from hushtable.accounting.checks import is_finite, whole
-from hushtable.base.arrays import Floats, Integers
+from hushtable.base.arrays import Floats
 from hushtable.discovery.bounds import Bounds
 from hushtable.errors import LimitError, OptionError
 from hushtable.features.bucketizers import Bucketizer, Intervals
 from hushtable.mechanisms.labels import Labels
-from hushtable.mechanisms.query import KEY, Counts, Options, Query, check_bounds, explains_options
-from hushtable.mechanisms.results import Estimate, laplace_scale, with_interval
+from hushtable.mechanisms.options import Options, check_bounds, explains_options
+from hushtable.mechanisms.query import KEY, Query
+from hushtable.mechanisms.results import Counts, Estimate
 
 MAX_CELLS = 10**8
 
@@ -111,7 +112,7 @@ def _count(query: Query) -> Estimate | pd.DataFrame:
     else:
         # The values of a count are False in every row.
         counts = _count_classes(query, Labels.declare([False], "rows").listed)
-    return query.result(*_interval(counts, query.miss_chance))
+    return query.result(*counts.interval(query.miss_chance))
 
 
 def _label_query(
@@ -141,7 +142,7 @@ def _most_common(query: Query, labels: Labels | None) -> Estimate | pd.DataFrame
     if index.empty:
         return query.result(*(np.full(groups, fill) for fill in (None, 0, math.inf)))
     # The winner is chosen by its noise, so the intervals of all labels must hold at once.
-    _, low, high = _interval(counts, query.miss_chance / len(index))
+    _, low, high = counts.interval(query.miss_chance / len(index))
     winners = counts.noisy.reshape(groups, len(index)).argmax(axis=1)
     cells = np.arange(groups) * len(index) + winners
     return query.result(index.to_numpy(object)[winners], low[cells], high[cells])
@@ -168,19 +169,8 @@ def _table(query: Query, index: "pd.Index[Any]", counts: Counts) -> pd.DataFrame
     index = index.rename(query.columns["values"].name)
     if query.keys:
         index = pd.MultiIndex.from_product([query.keys.index(query.columns["by"].name), index])
-    value, low, high = _interval(counts, query.miss_chance)
+    value, low, high = counts.interval(query.miss_chance)
     return query.table(value, low, high, index)
-
-
-def _interval(counts: Counts, miss_chance: float) -> Integers:
-    noisy = counts.noisy
-    if counts.threshold is None:
-        return with_interval(noisy, counts.noise_scale, miss_chance).clip(0).astype(np.int64)
-    # Given that a count passed, it exceeds the larger of its true value and the threshold by a
-    # geometric amount at most. So one near the threshold may be any smaller count.
-    reach = math.ceil(laplace_scale(counts.noise_scale) * math.log(2 / miss_chance)) - 1
-    low = np.where(noisy - reach > counts.threshold, noisy - reach, 1)
-    return np.array([noisy, low, noisy + reach], np.int64)
 
 
 def _check_edges(edges: list[Any], bounds: Any) -> Floats:

@@ -16,12 +16,14 @@ from hushtable.features.bucketizers import Intervals, Rounding
 from hushtable.features.grid import Grid
 from hushtable.mechanisms.candidates import find_candidates
 from hushtable.mechanisms.checks import check_clamping
-from hushtable.mechanisms.query import Options, Query, check_bounds, explains_options
+from hushtable.mechanisms.options import Options, check_bounds, explains_options
+from hushtable.mechanisms.query import Query
 from hushtable.mechanisms.results import Estimate, with_interval
 from hushtable.privacy import MAX_SCALE, SUM_BITS
 
 # Of a quantile's selections. The two ends of its interval share the rest.
 _VALUE_SHARE = 3 / 8
+_MOST_PARTS = 10**6
 
 
 @explains_options
@@ -98,9 +100,9 @@ def quantile(
         >>> ht.mechanisms.quantile(ages, 0.5, epsilon=1, bounds=(0, 120)).value
         40.0
     """
-    share = Fraction(probability("q", q, or_zero=True, or_one=True)).limit_denominator(10**6)
+    q = probability("q", q, or_zero=True, or_one=True)
     query = Query("quantile", values, epsilon, "numbers", **options)
-    return query.answer(_estimate, partial(_quantiles, share), check_bounds(bounds))
+    return query.answer(_estimate, partial(_quantiles, q), check_bounds(bounds))
 
 
 def _estimate(
@@ -151,7 +153,7 @@ def _means(query: Query, bounds: Bounds) -> Floats:
     return grid.values(shares * width + [[0], [-0.5], [0.5]]).clip(low, high)
 
 
-def _quantiles(share: Fraction, query: Query, bounds: Bounds) -> Floats:
+def _quantiles(q: float, query: Query, bounds: Bounds) -> Floats:
     """Three selections for each group: at the wanted rank, and safely below and above it."""
     points = find_candidates(query, bounds)
     # A row counts for its nearest point, so an interval runs out to these.
@@ -159,6 +161,9 @@ def _quantiles(share: Fraction, query: Query, bounds: Bounds) -> Floats:
     edges = np.r_[-np.inf, np.maximum(borders[1:-1], query.scale.after(points[:-1])), np.inf]
 
     for_value, for_end = query.remaining * _VALUE_SHARE, query.remaining * (1 - _VALUE_SHARE) / 2
+    # Scores count in parts of a row, as fine as the samplers can draw noise for.
+    parts = int(MAX_SCALE * for_end / (2 * query.rows.rows_per_person))
+    share = Fraction(q).limit_denominator(max(1, min(parts, _MOST_PARTS)))
     sensitivity = int(max(share, 1 - share) * share.denominator) * query.rows.rows_per_person
     # A selection misses its target by this much with at most half of the miss chance.
     slack = math.ceil(2 * sensitivity / for_end * math.log(2 * len(points) / query.miss_chance))

@@ -2,28 +2,25 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from hushtable.accounting import Accountant, Cost, check_budget, discrete_laplace_threshold
-from hushtable.accounting.checks import is_finite, probability
+from hushtable.accounting.checks import probability
 from hushtable.accounting.cost import DEFAULT_DELTA
-from hushtable.base.arrays import Floats
 from hushtable.base.options import check_whole
 from hushtable.discovery.bounds import Bounds, find_bounds, find_cap
 from hushtable.errors import OptionError, QualityWarning
-from hushtable.estimation.measurement import NoiseScale
 from hushtable.features.bucketizers import Keys
 from hushtable.features.codec import Codec
 from hushtable.features.quantities import MAX_CHILDREN, Cell, ExactLabel, Quantity
 from hushtable.features.scale import Scale
-from hushtable.mechanisms.arguments import Column, as_column, as_numbers, as_table, gate_for
+from hushtable.mechanisms.arguments import aligned_columns, as_numbers, as_table, gate_for
 from hushtable.mechanisms.checks import check_keyless, check_reading
 from hushtable.mechanisms.labels import Labels
-from hushtable.mechanisms.results import Estimate, laplace_scale
+from hushtable.mechanisms.results import Counts, Estimate, laplace_scale
 from hushtable.privacy import Curator, PrivateTable, View, check_scale
 
 R = TypeVar("R")
@@ -33,56 +30,6 @@ KEY = ExactLabel("by")
 _SEARCH_SHARE = 1 / 4
 # No step of a statistic gets less of its ε than this.
 LEAST_SHARE = 1 / 64
-
-
-class Options(TypedDict, total=False):
-    """The options of every statistic. `Query` has their defaults.
-
-    Args:
-        by: A column to group by, with one entry for each row. The result is then a table
-            with one row for each group, and all the groups together cost `epsilon`.
-        keys: The groups to report; rows in other groups are dropped. If left out, the groups
-            that enough people share are found in the data, which uses `delta`.
-        person: A column that says whose each row is. The guarantee then covers all of a person's
-            rows, and rows with no key are dropped. If left out, each row must be a different
-            person.
-        max_rows: The most rows to use of any one person. The noise grows in step with it. If left
-            out, it is chosen from noisy counts, with a quarter of `epsilon`.
-        decimal: The decimal mark, "." or ",", where text is read as numbers.
-        delta: The chance of revealing a rare key or label; 1e-9 by default. It is charged only
-            if keys or labels have to be found.
-        confidence: The least chance that an interval holds its true value; 0.95 by default.
-        accountant: An `Accountant` to charge before any value is read.
-        label: What to call the charge in the accountant's entries.
-        insecure_seed: Makes the noise repeatable, for tests. It voids the guarantee.
-    """
-
-    by: Any
-    keys: Any
-    person: Any
-    max_rows: int | None
-    decimal: str | None
-    delta: float
-    confidence: float
-    accountant: Accountant | None
-    label: str | None
-    insecure_seed: int | None
-
-
-def explains_options(statistic: R) -> R:
-    """Put the shared options in a docstring, so that `help()` on any statistic shows them."""
-    options = (Options.__doc__ or "").partition("Args:")[2].strip()
-    statistic.__doc__ = (statistic.__doc__ or "").replace("{options}", options)
-    return statistic
-
-
-@dataclass(frozen=True)
-class Counts:
-    """Noisy counts. With a `threshold`, only those that reached it are here."""
-
-    noisy: Floats
-    noise_scale: NoiseScale
-    threshold: int | None = None
 
 
 class Query:
@@ -118,7 +65,7 @@ class Query:
             raise OptionError("keys lists the groups of a column; give that column as by=")
         if max_rows is not None and person is None:
             raise OptionError("max_rows limits each person's rows; say whose they are with person=")
-        self.columns = _aligned(values, by=by, person=person)
+        self.columns = aligned_columns(values, by=by, person=person)
         if reads == "numbers":
             as_numbers(self.columns["values"])
         elif reads == "rows":
@@ -231,27 +178,3 @@ class Query:
         limits = {"bounds": self.bounds, "max_rows": self.max_rows}
         table.attrs = {name: limit for name, limit in limits.items() if limit}
         return table
-
-
-def check_bounds(bounds: Any) -> Bounds | None:
-    if bounds is None:
-        return None
-    pair = tuple(bounds) if np.iterable(bounds) else ()
-    if len(pair) == 2 and all(map(is_finite, pair)):
-        low, high = map(float, pair)
-        if max(abs(low), abs(high)) <= 1e300 and high - low >= 1e-300:
-            return low, high
-    raise OptionError(f"bounds must be (low, high) with low < high, within ±1e300, not {bounds!r}")
-
-
-def _aligned(values: Any, **others: Any) -> dict[str, Column]:
-    """The values and the other columns that were given, once they are seen to match row by row."""
-    given = {"values": values} | {name: own for name, own in others.items() if own is not None}
-    columns = {name: as_column(own, name) for name, own in given.items()}
-    indexes = [own.index for own in given.values() if isinstance(own, pd.Series)]
-    is_aligned = all(index.equals(indexes[0]) for index in indexes)
-    if not is_aligned or len(set(map(len, columns.values()))) > 1:
-        raise OptionError(
-            f"{' and '.join(given)} must have the same rows; take them from one table"
-        )
-    return columns

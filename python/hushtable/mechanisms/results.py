@@ -1,12 +1,13 @@
 """What a statistic returns, and the intervals around noisy totals."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hushtable.accounting import discrete_laplace_threshold
-from hushtable.base.arrays import Floats
+from hushtable.base.arrays import Floats, Integers
 from hushtable.estimation.measurement import NoiseScale
 
 
@@ -35,6 +36,25 @@ class Estimate(_Fields):
     """
 
     max_rows: int | None = None
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Noisy counts. With a `threshold`, only those that reached it are here."""
+
+    noisy: Floats
+    noise_scale: NoiseScale
+    threshold: int | None = None
+
+    def interval(self, miss_chance: float) -> Integers:
+        noisy = self.noisy
+        if self.threshold is None:
+            return with_interval(noisy, self.noise_scale, miss_chance).clip(0).astype(np.int64)
+        # Given that a count passed, it exceeds the larger of its true value and the threshold by a
+        # geometric amount at most. So one near the threshold may be any smaller count.
+        reach = math.ceil(laplace_scale(self.noise_scale) * math.log(2 / miss_chance)) - 1
+        low = np.where(noisy - reach > self.threshold, noisy - reach, 1)
+        return np.array([noisy, low, noisy + reach], np.int64)
 
 
 def laplace_scale(noise_scale: NoiseScale) -> float:
