@@ -4,6 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from hushtable.discovery.settings import SETTINGS
 from hushtable.discovery.windows import with_neighbours
 from hushtable.features.bucketizers import Intervals
 from hushtable.features.quantities import MAX_CHILDREN, ChildCount, Quantity
@@ -14,11 +15,6 @@ Bounds = tuple[float, float]
 
 # Extreme magnitudes share bins, since each bin raises the threshold.
 _POWERS = 2.0 ** np.r_[-996:-64:8, -64:65, 68:997:8]
-# Noise alone passes this in any empty bin about once in a million searches.
-_STRAY_Z = 5.95
-# The chance that noise alone fills the bin of one row. It falls with the square of the rows, since
-# a cap that is too high multiplies the noise.
-_STRAY_CAP_CHANCE = 0.01
 
 
 def find_bounds(curator: Curator, quantity: Quantity, scale: Scale, cost: float) -> Bounds | None:
@@ -28,8 +24,8 @@ def find_bounds(curator: Curator, quantity: Quantity, scale: Scale, cost: float)
     edges = np.r_[-_POWERS[::-1], 0, scale.after(np.r_[0, _POWERS])]
     bins = Intervals(scale, edges, (limits[0], limits[-1]))
     (noisy,), noise = curator.histograms({quantity: bins}, cost, "bounds")
-    counts = noisy[:-1]
-    filled = np.flatnonzero(with_neighbours(counts > noise.threshold(_STRAY_Z), counts, noise))
+    is_clear = noisy[:-1] > noise.threshold(SETTINGS.bounds_z)
+    filled = np.flatnonzero(with_neighbours(is_clear, noisy[:-1], noise))
     if not len(filled):
         return None
     low, high = float(limits[filled[0]]), float(limits[filled[-1] + 1])
@@ -44,6 +40,8 @@ def find_cap(curator: Curator, cost: float) -> int | None:
     caps, rows = 2 ** np.arange(MAX_CHILDREN.bit_length()), ChildCount(1)
     bins = Intervals(Scale("integer"), np.r_[0.0, caps] + 1, (1, caps[-1]))
     (noisy,), noise = curator.view(View(0, (rows,))).histograms({rows: bins}, cost, "row count")
-    bars = [noise.threshold(-NormalDist().inv_cdf(_STRAY_CAP_CHANCE / cap**2)) for cap in caps]
-    filled = caps[with_neighbours(noisy[:-1] > bars, noisy[:-1], noise)]
+    # A cap that is too high multiplies the noise, so a higher one needs more evidence.
+    chances = SETTINGS.stray_cap_chance / caps**2
+    thresholds = [noise.threshold(-NormalDist().inv_cdf(chance)) for chance in chances]
+    filled = caps[with_neighbours(noisy[:-1] > thresholds, noisy[:-1], noise)]
     return int(filled[-1]) if len(filled) else None

@@ -19,6 +19,7 @@ class Settings(NamedTuple):
     sure_z: float = 5  # believed, where a mistake would spoil the column
     range_z: float = 5.2  # noise passes it in one of a few hundred bins once in 20,000 columns
     doubt_z: float = 5.5  # for refusing a spelling: noise passes it in one table in a million
+    bounds_z: float = 5.95  # for a statistic's bounds: noise widens them once in a million searches
     ample_z: float = 6  # so many rows that a closer look would add nothing
     # The budget: a better description of each column, or better links between them.
     max_share: float = 0.75
@@ -78,6 +79,7 @@ class Settings(NamedTuple):
     kept_rows: float = 0.95  # the share of rows at which a cap stops growing
     min_signal_share: float = 0.4  # of what a cap of one row gives, at which it stops too
     cap_growth: float = 1.2  # between the caps that are tried
+    stray_cap_chance: float = 0.01  # over its square, the chance that noise picks a statistic's cap
 
 
 SETTINGS = Settings()
