@@ -29,6 +29,24 @@ pub fn tally<I: Copy + Ord + Into<u32>>(indices: &[I], counts: &mut [i64]) -> Re
     Ok(())
 }
 
+/// For each value, how many of the rising `edges` are at or below it. NaN is above them all.
+pub fn search_sorted(edges: &[f64], values: &[f64], places: &mut [i64]) {
+    // Several searches step together without branches, so their cache misses overlap.
+    const LANES: usize = 16;
+    for (values, places) in values.chunks(LANES).zip(places.chunks_mut(LANES)) {
+        let (mut starts, mut width) = ([0; LANES], edges.len() + 1);
+        while width > 1 {
+            let half = width / 2;
+            for (start, &value) in starts.iter_mut().zip(values) {
+                *start +=
+                    std::hint::select_unpredictable(value < edges[*start + half - 1], 0, half);
+            }
+            width -= half;
+        }
+        places.iter_mut().zip(starts).for_each(|(place, start)| *place = start as i64);
+    }
+}
+
 /// A uniform value from each row's piece of the line, rounded down if `whole`.
 pub fn scatter(
     pieces: &[u16],
@@ -82,6 +100,21 @@ pub fn rank_in_groups(groups: &[u32], hashes: &[u64], ranks: &mut [i64]) -> Resu
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_search_counts_the_edges_at_or_below_each_value() {
+        let values: Vec<f64> =
+            (-3..40).map(|half| f64::from(half) / 2.0).chain([f64::NAN]).collect();
+        for length in 0..35 {
+            let edges: Vec<f64> = (0..length).map(|place| f64::from(place * 2 / 3)).collect();
+            let mut places = vec![-1; values.len()];
+            search_sorted(&edges, &values, &mut places);
+            for (value, place) in values.iter().zip(places) {
+                let above = edges.iter().filter(|&edge| value < edge).count();
+                assert_eq!(place as usize, edges.len() - above);
+            }
+        }
+    }
 
     #[test]
     fn rows_are_ranked_by_hash_within_their_group() {

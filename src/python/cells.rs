@@ -129,6 +129,18 @@ pub fn scatter<'py>(
 }
 
 #[pyfunction]
+pub fn search_sorted<'py>(
+    edges: PyReadonlyArray1<'py, f64>,
+    values: PyReadonlyArray1<f64>,
+) -> Array<'py, i64> {
+    let (py, edges, values) = (edges.py(), edges.as_slice()?, values.as_slice()?);
+    filled(py, values.len(), |places| {
+        values::search_sorted(edges, values, places);
+        Ok(())
+    })
+}
+
+#[pyfunction]
 pub fn rank_in_groups<'py>(
     groups: PyReadonlyArray1<'py, u32>,
     hashes: PyReadonlyArray1<u64>,

@@ -67,8 +67,8 @@ fn codes<'a>(array: &'a PyReadonlyArray2<u16>) -> PyResult<Codes<'a>> {
 mod _core {
     #[pymodule_export]
     use super::cells::{
-        decode, encode, hash_cells, parse_cells, rank_in_groups, read_dates, scatter, spell_keys,
-        tally,
+        decode, encode, hash_cells, parse_cells, rank_in_groups, read_dates, scatter,
+        search_sorted, spell_keys, tally,
     };
     #[pymodule_export]
     use super::estimators::{Graphical, Mixture, Weights};

@@ -72,7 +72,7 @@ def test_scores_need_no_extra(people, monkeypatch, tmp_path):
     assert result.to_dict()["two_way"]["scored"] == 10
     assert result._repr_html_() is None
     for action in (
-        reports.require_report_extra,
+        reports.page.require_report_extra,
         lambda: result.to_html(tmp_path / "page.html"),
         lambda: ht.evaluate(people, people, "age"),
     ):

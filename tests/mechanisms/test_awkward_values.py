@@ -1,9 +1,11 @@
 """Statistics of numbers that are written as text, far inside their bounds, or outside them."""
 
+import datetime
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import hushtable as ht
@@ -93,3 +95,33 @@ def test_a_clamped_tail_gives_a_warning(statistic, sign, bounds):
 def test_values_on_the_bounds_and_one_outlier_give_no_warning():
     estimate = m.mean(np.append(np.arange(4_000) % 2, 1e9), 1, bounds=(0, 1), insecure_seed=1)
     assert estimate.value == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "label"),
+    [
+        (pa.time64("us"), [3_600 * 10**6, -5, 2**62], datetime.time(1)),
+        (pa.duration("s"), [1, 2**62, -(2**63)], datetime.timedelta(seconds=1)),
+        (pa.duration("ns"), [10**9, 2**62, None], datetime.timedelta(seconds=1)),
+        (pa.binary(), [b"a", b"\xff", None], b"a"),
+    ],
+)
+def test_arrow_times_and_bytes_match_their_labels(kind, cells, label):
+    column = pd.Series(pd.arrays.ArrowExtensionArray(pa.array(cells * 1_000, kind)))
+    counts = ht.mechanisms.histogram(column, 1, labels=[label], insecure_seed=0)
+    assert counts["value"].item() == pytest.approx(1_000, abs=10)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32"])
+def test_a_float32_is_its_shortest_decimal_in_labels_and_bins(dtype):
+    column = pd.Series([0.7] * 1_000, dtype=dtype)
+    for options in ({"labels": [0.7]}, {"labels": [np.float32(0.7)]}, {"bins": [0, 0.7, 1]}, {}):
+        counts = m.histogram(column, 1, insecure_seed=0, **options)
+        assert counts["value"].iloc[-1] == pytest.approx(1_000, abs=10)
+    assert counts.index.tolist() == [0.7]
+
+
+def test_masked_cells_are_missing():
+    values = np.ma.array([1_000, 5], mask=[True, False])
+    assert m.laplace(values, 1, 100, insecure_seed=0).tolist() == [0, 5]
+    assert m.sum(values, 1e4, bounds=(0, 2_000), insecure_seed=0).value == pytest.approx(5, abs=2)

@@ -71,3 +71,19 @@ def test_intervals_allow_for_the_cap(name):
     table = getattr(m, name)(values, epsilon=1, confidence=0.8, insecure_seed=1, **options)
     truth = pd.Series(values).groupby(by).agg(name)
     assert ((table.low <= truth) & (truth <= table.high)).mean() > 0.75
+
+
+@pytest.mark.parametrize("value", [1, 7, 9, 13, 0.25, "7"])
+def test_the_cap_keeps_a_fair_sample_of_each_persons_rows(value):
+    values, person = pd.Series(([value] + [value * 0] * 9) * 5_000), np.arange(50_000) // 10
+    kept = m.histogram(values, 50, labels=[value], person=person, max_rows=1, insecure_seed=0)
+    assert kept["value"].item() == pytest.approx(500, abs=75)
+
+
+@pytest.mark.parametrize("pair", [["a", "a "], [None, ""], [1, "1"], [np.inf, np.nan], [0.0, -0.0]])
+def test_the_order_of_a_persons_rows_has_no_say(pair):
+    def counts(cells):
+        column = pd.Series(cells * 1_000, dtype=float if type(cells[0]) is float else object)
+        return m.histogram(column, 5, person=np.arange(2_000) // 2, max_rows=1, insecure_seed=0)
+
+    assert counts(pair).equals(counts(pair[::-1]))

@@ -2,6 +2,8 @@
 
 import math
 import warnings
+from datetime import timedelta
+from decimal import Decimal
 from fractions import Fraction
 from functools import partial
 
@@ -179,3 +181,44 @@ def test_the_first_row_does_not_choose_a_labels_spelling(first):
 )
 def test_no_stored_key_can_raise_an_error(keys):
     assert m.count(keys, 100, by=keys, insecure_seed=1).value.tolist() == [200]
+
+
+def _masked(cells, extra):
+    return np.ma.array(cells + cells[:1] * extra, mask=[False] * len(cells) + [True] * extra)
+
+
+def _sparse(kind, extra):
+    cells = pd.arrays.SparseArray(np.array([1, 2] * 200, kind), fill_value=np.nan)
+    return pd.Series(cells.take([*range(400), *[-1] * extra], allow_fill=True))
+
+
+ONE_ROW_MORE = {
+    "masked booleans": lambda extra: _masked([True, False] * 200, extra),
+    "masked integers": lambda extra: _masked([2**60, 2**60 + 1] * 200, extra),
+    "sparse integers": partial(_sparse, "int64"),
+    "sparse floats": partial(_sparse, "float32"),
+    "durations": lambda extra: pd.Categorical([timedelta(1)] * 400 + ["x"] * extra),
+    "NumPy durations": lambda extra: pd.Categorical([np.timedelta64(1, "D")] * 400 + ["x"] * extra),
+    "NumPy dates": lambda extra: pd.Categorical([np.datetime64(9, "h")] * 400 + ["x"] * extra),
+    "Arrow scalars": lambda extra: [*pa.array(["a", None] * 200), *[1] * extra],
+    "far dates": lambda extra: np.array([0] * 400 + [2**63 - 1] * extra).view("M8[D]"),
+}
+
+
+@pytest.mark.parametrize("name", ONE_ROW_MORE)
+def test_one_row_changes_no_other_rows_label(name):
+    first, second = (m.histogram(ONE_ROW_MORE[name](extra), 5, insecure_seed=0) for extra in (0, 1))
+    assert len(first)
+    assert list(map(repr, first.index)) == list(map(repr, second.index))
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [lambda x: [x], lambda x: [Decimal(x)], lambda x: pd.DataFrame({"a": [x], "b": [0.5]})],
+)
+def test_large_integers_are_not_rounded_apart(monkeypatch, hold):
+    calls = tape(monkeypatch, None)
+    for value in (2**53 + 1, 2**53 + 2):
+        m.laplace(hold(value), 1, 1)
+    (_, first, sensitivity, *_), (_, second, *_) = calls
+    assert np.abs(first - second).sum() <= sensitivity

@@ -37,7 +37,7 @@ ODD_ROWS = [
     (None, None),
 ]
 # Equal rows are the worst case for a count, and rows in both groups for a selection.
-ODD_PEOPLE = [ODD_ROWS, [(1e9, "a")] * 50, [(-3, "a"), (-3, "b")] * 25]
+ODD_PEOPLE = [ODD_ROWS, [(1e9, "a")] * 50, [(1e9, "b")] * 50, [(-3, "a"), (-3, "b")] * 25]
 UNITS = {"row": None, "person": {}, "capped person": {"max_rows": 2}}
 seeded = settings(derandomize=True, deadline=None)
 

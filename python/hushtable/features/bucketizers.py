@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hushtable import _core
 from hushtable.base.arrays import Floats, Integers
 from hushtable.features.cells import Cells, Form, Spelling, positions
 from hushtable.features.codec import Codec
@@ -100,7 +101,8 @@ class Intervals:
 
     def classify(self, cells: Cells) -> Integers:
         ticks = self.scale.read(cells).clip(*self.bounds)
-        return (np.searchsorted(self.edges, ticks, "right") - 1) % self.classes
+        places = _core.search_sorted(np.ascontiguousarray(self.edges, float), ticks)
+        return np.append(self.classes - 1, np.arange(self.classes))[places]
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +119,8 @@ class Gaps:
 
     def classify(self, cells: Cells) -> Integers:
         ticks = self.scale.read(cells)
-        above = np.searchsorted(self.points[:-1], ticks)
-        is_between = (above > 0) & (ticks < self.points[above])
+        above = _core.search_sorted(self.points[:-1], ticks)
+        is_between = (self.points[above - 1] < ticks) & (ticks < self.points[above])
         return np.where(is_between, (above - 1) // self.width, self.classes - 1)
 
 

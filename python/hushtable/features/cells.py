@@ -64,6 +64,8 @@ class Cells:
         self._text: pa.Array | None = None
         self._parsed: Parsed | None = None
         self._is_reparsable = True
+        # These are numbers already, so nothing worked out from them is worth its memory.
+        self._are_doubles = values.type == pa.float64()
 
     @classmethod
     def of(cls, column: pa.ChunkedArray) -> "Cells":
@@ -77,7 +79,8 @@ class Cells:
         """End to end. No cell is read differently for the storage types of the others."""
         if len({part.values.type for part in parts}) == 1:
             return cls(pa.concat_arrays([part.values for part in parts]))
-        cells = cls(pa.concat_arrays([part.text for part in parts]))
+        texts = (own.values if is_text(own.values.type) else own.text for own in parts)
+        cells = cls(pa.concat_arrays([text.cast(pa.large_string()) for text in texts]))
         cells._parsed = Parsed(*map(np.concatenate, zip(*(p.parsed for p in parts), strict=True)))
         cells._is_reparsable = False
         return cells
@@ -102,23 +105,27 @@ class Cells:
     @property
     def nbytes(self) -> int:
         """With room for the text and parsed values that are cached on first use."""
-        return 2 * int(self.values.nbytes) + 26 * len(self)
+        size = int(self.values.nbytes)
+        return size if self._are_doubles else 2 * size + 26 * len(self)
 
     @property
     def text(self) -> pa.Array:
         """Each cell without surrounding spaces; empty if it is missing."""
-        if self._text is None:
-            values = self.values
-            if pa.types.is_floating(values.type):
-                values = pc.if_else(pc.is_finite(values), values, None)
-            elif pa.types.is_timestamp(values.type):
-                values = values.cast(pa.timestamp(values.type.unit))
-            text = _valid(values.cast(pa.large_string()))
-            self._text = pc.utf8_trim_whitespace(text).fill_null("")
-        return self._text
+        if self._text is not None:
+            return self._text
+        values = self.values
+        if pa.types.is_floating(values.type):
+            values = pc.if_else(pc.is_finite(values), values, None)
+        elif pa.types.is_timestamp(values.type):
+            values = values.cast(pa.timestamp(values.type.unit))
+        text = pc.utf8_trim_whitespace(_valid(values.cast(pa.large_string()))).fill_null("")
+        self._text = None if self._are_doubles else text
+        return text
 
     @property
     def parsed(self) -> Parsed:
+        if self._are_doubles:
+            return _parse_typed(self.values)
         if self._parsed is None:
             if is_text(self.values.type):
                 forms, spellings, readings = _core.parse_cells(*_buffers(_plain(self.text)))
@@ -144,6 +151,9 @@ class Cells:
 
         A year of two digits is read as at most `last_year`, and comes first under convention 2.
         """
+        if self._are_doubles and not is_date:
+            values = self.values.to_numpy(zero_copy_only=False)
+            return np.where(np.isfinite(values), values, np.nan)
         forms, spellings, readings = self.parsed
         fits = forms == Form.DATE if is_date else (forms >= Form.BOOLEAN) & (forms <= Form.DECIMAL)
         values = np.where(fits, readings[:, convention % 2], np.nan)

@@ -83,7 +83,7 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         if self.bins:
             ticks = self.bins.scale.read(cells)
             by_place = np.array([below, *range(self.bin_count), above])
-            places = np.searchsorted(self.bins.borders, ticks, "right")
+            places = _core.search_sorted(self.bins.borders, ticks)
             classes = np.where(np.isnan(ticks), classes, by_place[places])
         if self.labels:
             found = self._find_labels(cells)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,8 +28,15 @@ class Grid:
         """Round to the nearest step. NaN becomes 0, and what is out of reach is clamped."""
         # An overflow warning would tell of the values.
         with np.errstate(all="ignore"):
-            scaled = np.rint(np.ldexp(np.asarray(values, float) - self.origin, -self.exponent))
-        return np.where(np.isnan(scaled), 0, scaled.clip(-_FARTHEST, _FARTHEST)).astype(np.int64)
+            scaled = np.asarray(np.asarray(values, float) - self.origin)
+            np.rint(np.ldexp(scaled, -self.exponent, out=scaled), out=scaled)
+        scaled[np.isnan(scaled)] = 0
+        return scaled.clip(-_FARTHEST, _FARTHEST, out=scaled).astype(np.int64)
+
+    def exact_steps(self, value: Fraction) -> int:
+        """As `steps`, for a number that a float cannot hold."""
+        steps = round((value - Fraction(self.origin)) / Fraction(2) ** self.exponent)
+        return int(min(max(steps, -_FARTHEST), _FARTHEST))
 
     def values(self, steps: ArrayLike) -> Floats:
         with np.errstate(all="ignore"):

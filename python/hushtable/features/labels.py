@@ -30,8 +30,11 @@ _WORDS = {"None": None, "True": True, "False": False}
 def as_labels(cells: Cells) -> Cells:
     """Cells whose text is each label's one spelling."""
     text = cells.values
+    if pa.types.is_floating(text.type):
+        # As in a fit, a float32 is its shortest decimal, and an infinity is missing.
+        text = pa.array(cells.numbers(False, 0), from_pandas=True)
     if not is_text(text.type):
-        text = text_column(list(map(_as_object, text)))
+        text = text_column(list(map(as_object, text)))
     for pattern, plain in _NEEDLESS:
         text = pc.replace_substring_regex(text, pattern, plain)
     quote, nothing = pa.scalar('"', text.type), pa.scalar("", text.type)
@@ -54,7 +57,7 @@ def label_value(spelling: str) -> Any:
     return spelling[1:-1]
 
 
-def _as_object(cell: pa.Scalar) -> object:
+def as_object(cell: pa.Scalar) -> object:
     # Arrays can store dates that Python cannot represent.
     with suppress(OverflowError, ValueError, NotImplementedError):
         return cell.as_py()

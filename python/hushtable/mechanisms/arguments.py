@@ -1,21 +1,25 @@
 """A caller's arguments as columns and as a gate. Shapes and dtypes are looked at, never values."""
 
 from collections.abc import Iterable, Mapping
+from datetime import time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hushtable.accounting import Accountant, Cost
 from hushtable.errors import OptionError
+from hushtable.features.labels import as_object
 from hushtable.io.reading import Table
 from hushtable.io.reading.frames import open_pandas
 from hushtable.privacy import Gate
 from hushtable.privacy.vectors import dtype_kinds
 
 Column: TypeAlias = "pd.Series[Any]"
+_KEPT_AS_OBJECTS = (time, timedelta, bytes)
 
 
 def gate_for(cost: Cost, accountant: Accountant | None, label: str, seed: int | None) -> Gate:
@@ -35,8 +39,17 @@ def as_column(values: object, name: str) -> Column:
         raise OptionError(f"{name} must be one column: a Series, a flat array or a list")
     if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(values, dtype=values.dtype)
+    if isinstance(values, np.ma.MaskedArray):
+        # pandas would choose the dtype by whether any cell is masked.
+        return as_column(values.data, name).astype(object).mask(np.ma.getmaskarray(values), None)
     if isinstance(values, np.ndarray) and values.dtype.kind in "biufcmM":
-        return pd.Series(values.astype(values.dtype.newbyteorder("="), copy=False), copy=False)
+        array = values.astype(values.dtype.newbyteorder("="), copy=False)
+        if array.dtype.kind in "mM" and np.datetime_data(array.dtype)[0] in "YMWDhm":
+            # pandas would refuse what it cannot hold in seconds, and quote it.
+            array = np.where(
+                np.abs(array.view("i8").astype(float)) < 2**36, array, array.dtype.type("NaT")
+            )
+        return pd.Series(array, copy=False)
     cells: Any = values.to_pylist() if hasattr(values, "to_pylist") else values
     return pd.Series(np.fromiter(cells, object), dtype=object)
 
@@ -61,11 +74,13 @@ def as_table(columns: Mapping[str, Column]) -> Table:
 
 
 def _readable(column: Column) -> Column:
-    """Arrow has no long double, and the reader would turn a duration's label into seconds."""
-    if not isinstance(column.dtype, np.dtype) or column.dtype.kind not in "fm":
-        return column
-    with np.errstate(all="ignore"):
-        return column.astype(float if column.dtype.kind == "f" else object)
+    """Arrow has no long double, and the reader would turn a time's label into seconds."""
+    if isinstance(column.dtype, pd.ArrowDtype) and issubclass(column.dtype.type, _KEPT_AS_OBJECTS):
+        return pd.Series(list(map(as_object, pa.array(column))), dtype=object)
+    if isinstance(column.dtype, np.dtype) and column.dtype.char in "gm":
+        with np.errstate(all="ignore"):
+            return column.astype(float if column.dtype.kind == "f" else object)
+    return column
 
 
 def as_numbers(values: object) -> Any:
@@ -74,6 +89,8 @@ def as_numbers(values: object) -> Any:
         values = np.array(min(max(values, -(2**63)), 2**63 - 1), np.int64)
     elif isinstance(values, Real | Decimal | np.generic):
         values = np.asarray(values)
+    elif isinstance(values, np.ma.MaskedArray):
+        values = values.filled(0)
     elif isinstance(values, list | tuple):
         values = np.array(values, object)
     elif not isinstance(values, np.ndarray | pd.Series | pd.DataFrame):

@@ -28,7 +28,7 @@ class Labels:
     @classmethod
     def declare(cls, labels: object, name: str) -> "Labels":
         values = list(as_column(labels, name))
-        cells = [float(own) if isinstance(own, np.floating) else own for own in values]
+        cells = [float(str(own)) if isinstance(own, np.floating) else own for own in values]
         spellings = as_labels(Cells(text_column(cells))).text
         if not values or len(spellings.unique()) < len(values):
             raise OptionError(f"{name} must list at least one label, and none twice")

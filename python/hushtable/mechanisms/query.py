@@ -67,7 +67,11 @@ class Query:
             raise OptionError("max_rows limits each person's rows; say whose they are with person=")
         self.columns = aligned_columns(values, by=by, person=person)
         if reads == "numbers":
-            as_numbers(self.columns["values"])
+            numbers = as_numbers(self.columns["values"])
+            # Reading a float32 as its shortest decimal is slow, and matters only at a bin's edge.
+            if numbers.dtype == np.float32 and name != "histogram":
+                with np.errstate(all="ignore"):
+                    self.columns["values"] = numbers.astype(float)
         elif reads == "rows":
             self.columns["values"] = pd.Series(False, self.columns["values"].index)
         self.quantity: Quantity = Cell("values") if reads == "numbers" else ExactLabel("values")

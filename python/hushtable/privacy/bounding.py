@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 
 from hushtable import _core
 from hushtable.base.arrays import Integers
-from hushtable.features.cells import hashes
+from hushtable.features.cells import Cells, hashes
 from hushtable.features.dictionary import DictionaryColumn
 from hushtable.io.reading.faults import Fault, are_kept
+from hushtable.io.storage import Storage
 from hushtable.privacy.blocks import Block, read_blocks
 from hushtable.privacy.executors import Executor, Shard
-from hushtable.privacy.join import OWNER, Joint, concatenated, deal_by_person, faults_of, find_rows
+from hushtable.privacy.join import OWNER, concatenated, deal_by_person, faults_of, find_rows
 from hushtable.privacy.views import PrivateTable, View
 
 Hashes = NDArray[np.uint64]
@@ -74,13 +75,13 @@ class _Rows:
 
 def read_people(executor: Executor, tables: Sequence[PrivateTable]) -> list[Shard]:
     """Shards of `Bucket`s."""
-    root, joints = tables[0], list(map(Joint.of, tables))
+    root, outlines = tables[0], [own.without_rows() for own in tables]
     if root.table and len(tables) == 1:
         return executor.keep(
             partial(_each_row, root.table.names, root.lookups), root.table.partitions
         )
     job = _tree if root.table else _people_and_rows
-    return executor.keep(partial(job, joints), *deal_by_person(executor, tables))
+    return executor.keep(partial(job, outlines), *deal_by_person(executor, tables))
 
 
 def count_faults(buckets: Iterable[Bucket]) -> Integers | int:
@@ -106,13 +107,26 @@ def view_blocks(view: View, buckets: Iterable[Bucket]) -> Iterator[Block]:
         yield block if is_kept.all() else block.take(np.flatnonzero(is_kept))
 
 
-def _row_hashes(block: Block, joint: Joint) -> Hashes:
+def _row_hashes(block: Block, outline: PrivateTable) -> Hashes:
     mixed = np.zeros(block.rows, np.uint64)
-    for name in joint.names:
-        mixed += hashes(block.columns[name].cells.text)[block.columns[name].indices]
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> np.uint64(29)
+    for name, storage in zip(outline.names, outline.storages, strict=True):
+        column = block.columns[name]
+        mixed += _cell_hashes(column.cells, storage)[column.indices]
+        # SplitMix64's finaliser. A weaker mix ranks two values in one order for most people.
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            mixed ^= mixed >> np.uint64(shift)
+            mixed *= np.uint64(factor)
     return mixed
+
+
+def _cell_hashes(cells: Cells, storage: Storage) -> Hashes:
+    """Different for any cells that a quantity can tell apart, so that file order breaks no tie."""
+    if storage.kind in ("text", "untyped"):
+        text = cells.values.cast(pa.large_string())
+        return hashes(text.fill_null("")) + np.asarray(text.is_null(), np.uint64)
+    if storage.kind == "real" and storage.form != "decimal":
+        return (cells.numbers(False, 0) + 0.0).view(np.uint64)  # spelling them out is slow
+    return hashes(cells.text)
 
 
 def _ranks(groups: Integers, row_hashes: Hashes) -> Integers:
@@ -149,11 +163,13 @@ def _each_row(
         yield Bucket([RankedRows(block)], counts[None])
 
 
-def _people_and_rows(joints: list[Joint], _: object, shard: Iterable[Block]) -> Iterator[Bucket]:
+def _people_and_rows(
+    outlines: list[PrivateTable], _: object, shard: Iterable[Block]
+) -> Iterator[Bucket]:
     """One table. A person is a key, and their first row by rank speaks for them."""
-    block = concatenated(shard, joints[1])
-    (people, is_keyless), row_hashes = _people(block), _row_hashes(block, joints[1])
-    faults = _orphaned(faults_of(block), is_keyless & (not joints[1].keeps_keyless))
+    block = concatenated(shard, outlines[1])
+    (people, is_keyless), row_hashes = _people(block), _row_hashes(block, outlines[1])
+    faults = _orphaned(faults_of(block), is_keyless & (not outlines[1].keeps_keyless))
     counts = _count_faults(faults, people, row_hashes)
     kept = np.flatnonzero(are_kept(faults))
     numbers = np.zeros(block.rows, np.int64)
@@ -165,26 +181,30 @@ def _people_and_rows(joints: list[Joint], _: object, shard: Iterable[Block]) -> 
     yield Bucket([root, RankedRows(block, 0, numbers[people], ranks)], counts[None])
 
 
-def _tree(joints: list[Joint], *shards: Iterable[Block]) -> Iterator[Bucket]:
+def _tree(outlines: list[PrivateTable], *shards: Iterable[Block]) -> Iterator[Bucket]:
     """Linked tables. Of several rows with one key, the first by hash is the one referred to."""
     tables: list[RankedRows] = []
     counts: list[Integers] = []
     kept_hashes: list[Hashes] = []
-    for joint, shard in zip(joints, shards, strict=True):
-        block = concatenated(shard, joint)
-        people, faults, row_hashes = _people(block)[0], faults_of(block), _row_hashes(block, joint)
-        if joint.parent is None:
+    for outline, shard in zip(outlines, shards, strict=True):
+        block = concatenated(shard, outline)
+        people, faults, row_hashes = (
+            _people(block)[0],
+            faults_of(block),
+            _row_hashes(block, outline),
+        )
+        if outline.parent is None:
             kept = np.flatnonzero(are_kept(faults))
             kept = kept[_ranks(people[kept], row_hashes[kept]) == 0]
             tables.append(RankedRows(block.take(kept)))
         else:
-            order = np.argsort(kept_hashes[joint.parent])
-            keys = tables[joint.parent].block.columns[joint.parent_key].take(order)
-            rows = np.append(order, -1)[find_rows(block.columns[joint.foreign_key], keys)]
+            order = np.argsort(kept_hashes[outline.parent])
+            keys = tables[outline.parent].block.columns[outline.parent_key].take(order)
+            rows = np.append(order, -1)[find_rows(block.columns[outline.foreign_key], keys)]
             faults = _orphaned(faults, rows < 0)
             kept = np.flatnonzero(are_kept(faults))
             ranks = _ranks(rows[kept], row_hashes[kept])
-            tables.append(RankedRows(block.take(kept), joint.parent, rows[kept], ranks))
+            tables.append(RankedRows(block.take(kept), outline.parent, rows[kept], ranks))
         counts.append(_count_faults(faults, people, row_hashes))
         kept_hashes.append(row_hashes[kept])
     yield Bucket(tables, np.array(counts))

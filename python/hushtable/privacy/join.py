@@ -5,7 +5,6 @@ more columns: each one's `Fault`, and the key of the person who owns it.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -26,33 +25,16 @@ BUCKET_CELLS = 30_000_000
 FAULT, OWNER = 0, 1
 
 
-@dataclass(frozen=True)
-class Joint:
-    """A `PrivateTable` without its partitions, which workers do not need."""
-
-    names: tuple[str, ...]
-    name: str
-    parent: int | None
-    foreign_key: str
-    parent_key: str
-    keeps_keyless: bool
-
-    @classmethod
-    def of(cls, own: PrivateTable) -> "Joint":
-        names = own.table.names if own.table else ()
-        return cls(names, own.name, own.parent, own.foreign_key, own.parent_key, own.keeps_keyless)
-
-
 def deal_by_person(executor: Executor, tables: Sequence[PrivateTable]) -> list[list[Shard]]:
     """For each of two or more tables, a shard for each bucket."""
-    joints, read = list(map(Joint.of, tables)), []
-    for own, joint in zip(tables, joints, strict=True):
-        key = joints[1].parent_key if own.parent is None else own.foreign_key
-        job = partial(_read, joint.names, own.lookups, key)
+    outlines, read = [own.without_rows() for own in tables], []
+    for own, outline in zip(tables, outlines, strict=True):
+        key = outlines[1].parent_key if own.parent is None else own.foreign_key
+        job = partial(_read, outline.names, own.lookups, key)
         read.append(executor.keep(job, own.table.partitions) if own.table else [])
     cells = sum(
-        sum(executor.run(count_rows, shards)) * len(joint.names)
-        for shards, joint in zip(read, joints, strict=True)
+        sum(executor.run(count_rows, shards)) * len(outline.names)
+        for shards, outline in zip(read, outlines, strict=True)
     )
     buckets = cells // BUCKET_CELLS + 1
 
@@ -60,12 +42,15 @@ def deal_by_person(executor: Executor, tables: Sequence[PrivateTable]) -> list[l
         return executor.regroup(partial(_split, key, buckets), shards, buckets)
 
     owned: list[list[Shard]] = []
-    for index, (joint, shards) in enumerate(zip(joints, read, strict=True)):
-        has_children = any(other.parent == index for other in joints)
+    for index, (outline, shards) in enumerate(zip(outlines, read, strict=True)):
+        has_children = any(other.parent == index for other in outlines)
         # A leaf under the person already has their key, and meets them in the bucket.
-        if joint.parent is not None and (joint.parent or has_children):
-            sides = deal(shards, joint.foreign_key), deal(owned[joint.parent], joint.parent_key)
-            shards = executor.keep(partial(_inherit, joint, joints[joint.parent]), *sides)
+        if outline.parent is not None and (outline.parent or has_children):
+            sides = (
+                deal(shards, outline.foreign_key),
+                deal(owned[outline.parent], outline.parent_key),
+            )
+            shards = executor.keep(partial(_inherit, outline, outlines[outline.parent]), *sides)
         owned.append(shards)
     return [deal(shards, OWNER) for shards in owned]
 
@@ -117,13 +102,13 @@ def _pruned(column: DictionaryColumn) -> DictionaryColumn:
     )
 
 
-def concatenated(shard: Iterable[Block], joint: Joint) -> Block:
+def concatenated(shard: Iterable[Block], outline: PrivateTable) -> Block:
     blocks = [block for block in shard if block.rows]
     if len(blocks) == 1:
         return blocks[0]
     if not blocks:
         empty = DictionaryColumn(Cells(pa.nulls(1, pa.large_string())), np.zeros(0, np.uint8))
-        return _tagged(Block(0, dict.fromkeys(joint.names, empty)), empty.indices, empty)
+        return _tagged(Block(0, dict.fromkeys(outline.names, empty)), empty.indices, empty)
 
     def join(name: str | int) -> DictionaryColumn:
         columns = [block.columns[name] for block in blocks]
@@ -155,24 +140,24 @@ def find_rows(keys: DictionaryColumn, among: DictionaryColumn) -> Integers:
 
 
 def _inherit(
-    joint: Joint, above: Joint, children: Iterable[Block], parents: Iterable[Block]
+    outline: PrivateTable, above: PrivateTable, children: Iterable[Block], parents: Iterable[Block]
 ) -> Iterator[Block]:
     """The children with their parents' owners. One whose parent is dropped is an orphan."""
-    child, parent = concatenated(children, joint), concatenated(parents, above)
+    child, parent = concatenated(children, outline), concatenated(parents, above)
     is_kept = are_kept(faults_of(parent))
     order, kept = np.argsort(~is_kept, kind="stable"), int(is_kept.sum())
-    keys, owners = (parent.columns[column].take(order) for column in (joint.parent_key, OWNER))
+    keys, owners = (parent.columns[column].take(order) for column in (outline.parent_key, OWNER))
     firsts, people = find_rows(keys, keys)[:kept], find_rows(owners, owners)
     if ((firsts >= 0) & (people[firsts] != people[:kept])).any():
         # Their children would belong to two people at once, which no cap can bound.
         raise InputError(
-            f"two people own rows with one key, in the table that {joint.name!r} refers to: "
+            f"two people own rows with one key, in the table that {outline.name!r} refers to: "
             "make that key unique"
         )
-    rows = find_rows(child.columns[joint.foreign_key], keys)
+    rows = find_rows(child.columns[outline.foreign_key], keys)
     faults = faults_of(child)
     faults[are_kept(faults) & ((rows < 0) | (rows >= kept))] = Fault.ORPHAN
-    if joint.parent:
+    if outline.parent:
         with_null = pa.concat_arrays([keys_of(owners.cells), pa.nulls(1, pa.large_string())])
         places = np.append(owners.indices, len(owners.cells))[rows]
         owners = DictionaryColumn.indexed(Cells(with_null), places)

@@ -17,6 +17,7 @@ from hushtable.privacy.filter import check_scale
 
 # Rounding reals to the grid adds at most 1/256 to the sensitivity.
 _GRID_BITS = 9
+_EXACT = (int, np.integer, Fraction, Decimal, np.longdouble)
 
 
 class Vector:
@@ -41,7 +42,17 @@ class Vector:
         return self._read(self._source)
 
     def _read(self, values: Any) -> Integers:
-        return _integers(values) if self._grid is None else self._grid.steps(_floats(values))
+        if self._grid is None:
+            return _integers(values)
+        floats = _floats(values)
+        steps = self._grid.steps(floats)
+        if values.dtype.kind != "f" or values.dtype == np.longdouble:
+            # Rounding to a float first could move two neighbours many steps further apart.
+            for place, cell in enumerate(np.asarray(values.astype(object)).ravel()):
+                if isinstance(cell, _EXACT) and 0 < abs(floats[place]) < math.inf:
+                    ratio = (int(cell) if isinstance(cell, np.integer) else cell).as_integer_ratio()
+                    steps[place] = self._grid.exact_steps(Fraction(*ratio))
+        return steps
 
     def restore(self, noisy: Integers) -> Any:
         source = self._source

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
 from hushtable.features.bucketizers import Listed
 from hushtable.features.quantities import Quantity
 from hushtable.io.reading import Table
+from hushtable.io.storage import Storage
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,18 @@ class PrivateTable:
     parent_key: str = ""  # the parent's column that it refers to
     lookups: Mapping[str, pa.Array] = field(default_factory=dict)  # a column's only valid keys
     keeps_keyless: bool = False  # a row with no key is a person, where otherwise it is dropped
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.table.names if self.table else ()
+
+    @property
+    def storages(self) -> tuple[Storage, ...]:
+        return self.table.storages if self.table else ()
+
+    def without_rows(self) -> "PrivateTable":
+        """What workers need to know of it."""
+        return replace(self, table=self.table and replace(self.table, partitions=(), header=None))
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,10 @@ def text_column(cells: Sequence[object] | np.ndarray[Any, Any]) -> pa.Array:
 
 def cell_text(cell: object) -> str | None:
     """One object as text, or None if it is missing or has no text."""
+    if type(cell) is float and cell == cell and not cell.is_integer():
+        return f"{STORED_NUMBER}{cell}"  # the commonest case, for speed
     try:
+        cell = cell.as_py() if isinstance(cell, pa.Scalar) else cell
         if isinstance(cell, bytes | bytearray | memoryview):
             return bytes(cell).decode(errors="replace")
         if not isinstance(cell, str):
@@ -100,6 +103,11 @@ def _spell(cell: object) -> str | None:
         return None
     if isinstance(cell, float | np.floating | decimal.Decimal | np.datetime64) and cell != cell:
         return None
+    # pandas converts these among a category's levels, unless another level is of another type.
+    if isinstance(cell, datetime.timedelta | np.timedelta64):
+        return str(pd.Timedelta(cell))
+    if isinstance(cell, np.datetime64):
+        return pd.Timestamp(cell).isoformat()
     if isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 2**63:
         cell = int(cell)
     if isinstance(cell, int | float | decimal.Decimal | np.integer | np.floating | np.bool_):

@@ -60,7 +60,8 @@ class PandasPartition(_MemoryPartition):
         if storage.kind == "untyped" or getattr(series.dtype, "storage", "") == "python":
             return text_column(series.to_numpy(dtype=object))
         if isinstance(series.dtype, pd.SparseDtype):
-            series = pd.Series(np.asarray(series))
+            # Left to itself, the type would depend on whether any cell holds the fill value.
+            series = pd.Series(np.asarray(series, _dense(series.dtype)))
         array = pa.array(series, from_pandas=True)
         if (
             not pa.types.is_null(array.type)
@@ -92,6 +93,10 @@ def _unpickle_arrow(
     names: tuple[str, ...], storages: tuple[Storage, ...], stream: pa.Buffer
 ) -> ArrowPartition:
     return ArrowPartition(names, storages, pa.ipc.open_stream(stream).read_all())
+
+
+def _dense(dtype: Any) -> Any:
+    return np.result_type(dtype.subtype, type(dtype.fill_value))
 
 
 def open_pandas(frame: pd.DataFrame) -> Table:
@@ -139,7 +144,7 @@ def _dtype_storage(name: str, dtype: Any) -> Storage:
         # pandas infers the levels' type from their values, so one level can change it.
         return Storage(category=True)
     if isinstance(dtype, pd.SparseDtype):
-        return _dtype_storage(name, np.result_type(dtype.subtype, type(dtype.fill_value)))
+        return _dtype_storage(name, _dense(dtype))
     if isinstance(dtype, pd.ArrowDtype):
         return replace(arrow_storage(name, dtype.pyarrow_dtype), holder="arrow")
     if isinstance(dtype, pd.StringDtype):
