@@ -2,7 +2,6 @@
 
 from hushtable.accounting.accountant import Accountant
 from hushtable.accounting.cap import Entry
-from hushtable.accounting.checks import check_budget
 from hushtable.accounting.composition import (
     Guarantee,
     advanced_composition,
@@ -12,7 +11,7 @@ from hushtable.accounting.composition import (
     parallel_composition,
     sequential_composition,
 )
-from hushtable.accounting.cost import Cost, fit_cost
+from hushtable.accounting.cost import Cost, check_budget, fit_cost
 from hushtable.accounting.gdp import (
     analytic_gaussian_sigma,
     gdp_composition,

@@ -9,11 +9,11 @@ from decimal import ROUND_DOWN, Context
 from functools import partial
 
 from hushtable.accounting.cap import Cap, Entry
-from hushtable.accounting.checks import probability
 from hushtable.accounting.cost import ROUNDING, Cost, split_delta
 from hushtable.accounting.ledger import FileLedger, MemoryLedger
 from hushtable.accounting.search import DOWN
 from hushtable.accounting.zcdp import zcdp_epsilon
+from hushtable.base.options import probability
 from hushtable.errors import BudgetExceeded, OptionError
 
 

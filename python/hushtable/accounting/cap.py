@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from hushtable.accounting.checks import check_budget, positive, probability
-from hushtable.accounting.cost import ROUNDING, Cost, split_delta
+from hushtable.accounting.cost import ROUNDING, Cost, check_budget, split_delta
 from hushtable.accounting.search import DOWN
 from hushtable.accounting.zcdp import order_for, rho_at_order
+from hushtable.base.options import positive, probability
 
 
 @dataclass(frozen=True)

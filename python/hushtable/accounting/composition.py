@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from hushtable.accounting.checks import check_budget, probability, whole
+from hushtable.accounting.cost import check_budget
 from hushtable.accounting.search import DOWN, UP, last_safe
+from hushtable.base.options import probability, whole
 from hushtable.errors import OptionError
 
 _LARGEST_EXPONENT = 700

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from hushtable.accounting.checks import check_budget, positive, probability
 from hushtable.accounting.zcdp import zcdp_rho
+from hushtable.base.options import positive, probability
 
 DEFAULT_DELTA = 1e-9
 
@@ -107,6 +107,20 @@ class Cost:
             return asked if self.epsilon is not None else f"{asked} (ρ={self.rho:.4g})"
         text = f"ρ={self.rho:.4g}" if self.epsilon is None else f"ε={self.epsilon:g}"
         return f"{text}, threshold δ={self.threshold_delta:.3g}" if self.threshold_delta else text
+
+
+def check_budget(epsilon: float, delta: float) -> None:
+    """Refuse anything but a finite ε above 0 and a δ from 0 up to, but not including, 1.
+
+    Args:
+        epsilon: The ε to check.
+        delta: The δ to check.
+
+    Example:
+        >>> ht.accounting.check_budget(1, 1e-9)
+    """
+    positive("epsilon", epsilon)
+    probability("delta", delta, or_zero=True)
 
 
 def split_delta(delta: float) -> tuple[float, float]:

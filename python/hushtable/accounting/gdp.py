@@ -8,8 +8,8 @@ import math
 from collections.abc import Iterable
 from statistics import NormalDist
 
-from hushtable.accounting.checks import positive, probability
 from hushtable.accounting.search import DOWN, UP, last_safe
+from hushtable.base.options import positive, probability
 
 _TINY, _HUGE = 1e-150, 1e150
 _FAR_TAIL = 30

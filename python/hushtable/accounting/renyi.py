@@ -3,10 +3,10 @@
 import math
 from collections.abc import Mapping
 
-from hushtable.accounting.checks import positive, probability, whole
 from hushtable.accounting.composition import log_choose
 from hushtable.accounting.search import UP, last_safe
 from hushtable.accounting.zcdp import conversion_gap
+from hushtable.base.options import positive, probability, whole
 from hushtable.errors import OptionError
 
 _ORDERS = (*range(2, 64), *(round(2 ** (eighth / 8)) for eighth in range(48, 113)))

@@ -7,7 +7,7 @@ labels whose noisy count is at least the threshold shows one of theirs with prob
 import math
 from statistics import NormalDist
 
-from hushtable.accounting.checks import positive, probability, whole
+from hushtable.base.options import positive, probability, whole
 
 # The samplers widen a scale by up to 2**-29, and a threshold must hold for the noise they draw.
 _SCALE_MARGIN = 1 + 2**-27

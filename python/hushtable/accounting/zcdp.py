@@ -2,8 +2,8 @@
 
 import math
 
-from hushtable.accounting.checks import positive, probability
 from hushtable.accounting.search import DOWN, UP, best_order
+from hushtable.base.options import positive, probability
 from hushtable.errors import OptionError
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hushtable.base.options import check_whole, position
+from hushtable.base.options import check_whole, position, whole
 from hushtable.base.progress import announce
 from hushtable.errors import InputError, OptionError
 from hushtable.evaluation.coding import MOST_LABELS, Coded, Coding, choose_coding, is_key
@@ -59,7 +59,7 @@ def evaluate(
         >>> evaluation.to_dict()["private"]
         False
     """
-    check_whole("bins", 0 if bins is None else bins, 2, 100)
+    whole("bins", bins, 2, 100)
     check_whole("seed", seed, 0, 2**64)
     if unknown := reading.keys() - vars(ReadOptions()):
         raise OptionError(f"evaluate has no option {min(unknown)!r}: see help(ht.evaluate)")

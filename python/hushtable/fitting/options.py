@@ -39,10 +39,6 @@ class FitOptions:
             raise OptionError("epsilon must be from {:g} to {:g} for a fit".format(*EPSILON_RANGE))
         if 0 < self.delta < 1e-30:
             raise OptionError("delta must be 0, or at least 1e-30")
-        if not isinstance(self.accountant, Accountant | None):
-            raise OptionError(
-                "accountant must be an ht.Accountant, as in ht.Accountant.open('ledger.db')"
-            )
 
     @property
     def method_name(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hushtable.accounting import Accountant, Cost, fit_cost
-from hushtable.accounting.checks import positive, probability
+from hushtable.base.options import positive, probability
 from hushtable.errors import OptionError
 from hushtable.mechanisms.arguments import as_numbers, gate_for
 from hushtable.privacy import Vector

@@ -6,8 +6,8 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from hushtable.accounting.checks import is_finite, whole
 from hushtable.base.arrays import Floats
+from hushtable.base.options import is_finite, whole
 from hushtable.discovery.bounds import Bounds
 from hushtable.errors import LimitError, OptionError
 from hushtable.features.bucketizers import Bucketizer, Intervals

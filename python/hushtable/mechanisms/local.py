@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hushtable.accounting import Accountant, Cost
-from hushtable.accounting.checks import positive, probability
+from hushtable.base.options import positive, probability
 from hushtable.errors import OptionError
 from hushtable.features.labels import label_codes
 from hushtable.mechanisms.arguments import as_column, as_table, gate_for, is_scalar

@@ -9,8 +9,8 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from hushtable.accounting.checks import probability
 from hushtable.base.arrays import Floats
+from hushtable.base.options import probability
 from hushtable.discovery.bounds import Bounds
 from hushtable.features.bucketizers import Intervals, Rounding
 from hushtable.features.grid import Grid

@@ -7,7 +7,7 @@ from typing import Any, TypedDict, TypeVar
 import numpy as np
 
 from hushtable.accounting import Accountant
-from hushtable.accounting.checks import is_finite
+from hushtable.base.options import is_finite
 from hushtable.discovery.bounds import Bounds
 from hushtable.errors import OptionError
 from hushtable.mechanisms.query import Query

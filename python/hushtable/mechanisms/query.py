@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from hushtable.accounting import Accountant, Cost, check_budget, discrete_laplace_threshold
-from hushtable.accounting.checks import probability
 from hushtable.accounting.cost import DEFAULT_DELTA
-from hushtable.base.options import check_whole
+from hushtable.base.options import check_whole, probability
 from hushtable.discovery.bounds import Bounds, find_bounds, find_cap
 from hushtable.errors import OptionError, QualityWarning
 from hushtable.features.bucketizers import Keys

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hushtable.base.options import check_whole, require_whole
+from hushtable.base.options import check_whole, whole
 from hushtable.discovery.one_way_marginals import ONE_WAY_SHARE
 from hushtable.estimation.blend import Blend
 from hushtable.estimation.graphical import MAX_MODEL_CELLS
@@ -52,7 +52,7 @@ class AIM(WorkloadMethod):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_whole("rounds", self.rounds, 1, 100_000)
-        require_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
+        whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
 
     def fit(self, curator: Curator, task: Task) -> Blend:
         model = task.graphical(self.max_cells)

@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from hushtable.base.arrays import Codes
-from hushtable.base.options import check_share, check_whole, require_whole
+from hushtable.base.options import check_whole, probability, whole
 from hushtable.columns.conditions import Conditions
 from hushtable.errors import LimitError, OptionError
 from hushtable.estimation.blend import Blend
@@ -77,9 +77,9 @@ class MWEM(WorkloadMethod):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_whole("rounds", self.rounds, 1, 10_000)
-        require_whole("replays", self.replays, 0, 1_000)
-        require_whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
-        check_share("select_share", self.select_share)
+        whole("replays", self.replays, 0, 1_000)
+        whole("max_cells", self.max_cells, 1, MAX_MODEL_CELLS)
+        probability("select_share", self.select_share)
         if self.queries is None:
             return
         if self.workload is not None:

@@ -23,7 +23,7 @@ import numpy as np
 
 from hushtable import _core
 from hushtable.base.arrays import Floats, Marginal
-from hushtable.base.options import check_share, require_whole
+from hushtable.base.options import probability, whole
 from hushtable.base.progress import announce
 from hushtable.errors import OptionError
 from hushtable.estimation.blend import Blend
@@ -65,8 +65,8 @@ class PrivBayes(Method):
     structure: Mapping[Any, Sequence[Any]] | None = None
 
     def __post_init__(self) -> None:
-        require_whole("max_parents", self.max_parents, 0, 8)
-        check_share("structure_share", self.structure_share)
+        whole("max_parents", self.max_parents, 0, 8)
+        probability("structure_share", self.structure_share)
         if self.score not in ("R", "F", "I"):
             raise OptionError("score must be 'R', 'F' or 'I' (mutual information)")
         if not (isinstance(self.usefulness, int | float) and self.usefulness > 0):

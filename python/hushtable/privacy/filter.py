@@ -47,7 +47,7 @@ class PrivacyFilter:
         label: str = "",
     ) -> None:
         if not isinstance(accountant, Accountant | None):
-            raise OptionError("accountant must be an ht.Accountant; for a file, Accountant.open it")
+            raise OptionError("accountant must be an ht.Accountant, such as Accountant.open(path)")
         self.is_pure = cost.epsilon is not None
         self.steps: list[Step] = []
         self.budget = cost.rho if cost.epsilon is None else cost.epsilon
