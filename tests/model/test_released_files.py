@@ -39,3 +39,23 @@ def test_a_database_of_format_1_opens_whole():
 def test_public_decimals_that_format_1_rounded_still_open():
     prices = ht.load(FIXTURES / "decimals-format-1.model").sample(1)["b"]["p"]
     assert prices.dropna().tolist() == pytest.approx([0.1, 12345678901234567890.25, 1e30])
+
+
+def test_a_model_of_format_2_opens_whole():
+    model = ht.load(FIXTURES / "model-format-2.model")
+    assert (model.rows, len(model.receipt.steps), len(model.measurements)) == (5_997, 25, 26)
+    assert model.schema["moved_in"] == ht.Datetime("1989-12-31", "2025-12-31", True, grain="day")
+    assert (model.schema.rules, model.schema.constant) == ((ht.Ordered("pets", "age"),), ("sex",))
+    expected = {"owned": 3_183, "rented": 2_143, "shared": 671}
+    assert model.marginal("housing").to_dict() == pytest.approx(expected, abs=20)
+    assert model.sample(seed=0).groupby("patient_id")["sex"].nunique().max() == 1
+
+
+def test_a_database_of_format_2_opens_whole():
+    database = ht.load(FIXTURES / "database-format-2.model")
+    assert database.people == 3_001
+    assert database.receipt.unit == "each person, using at most 2 of orders, 2 of items"
+    assert database.count({"items.gift": True}) == pytest.approx(3_000, abs=30)
+    tables = database.sample(seed=0)
+    assert tables["products"].to_dict("list") == {"id": [10, 20], "name": ["tea", "jam"]}
+    assert tables["items"]["order"].isin(tables["orders"]["id"]).all()
