@@ -110,13 +110,13 @@ def test_parts_that_disagree_are_refused_by_name(table, tmp_path):
 def test_spilled_rows_are_private_and_leave_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(executors, "MEMORY_BYTES", 0)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    pool = executors.LocalExecutor()
-    lots = pool.keep(lambda size: [np.arange(size)], [5, 7])
-    assert sorted(pool.run(lambda blocks: len(next(blocks)), lots)) == [5, 7]
-    assert stat.S_IMODE(os.fstat(pool._file.fileno()).st_mode) == 0o600
+    executor = executors.LocalExecutor()
+    shards = executor.keep(lambda size: [np.arange(size)], [5, 7])
+    assert sorted(executor.run(lambda blocks: len(next(blocks)), shards)) == [5, 7]
+    assert stat.S_IMODE(os.fstat(executor._file.fileno()).st_mode) == 0o600
     assert not any(tmp_path.iterdir())
-    pool.close()
-    assert pool._file.closed
+    executor.close()
+    assert executor._file.closed
 
 
 def test_written_batches_are_the_rows_of_sample(table, tmp_path, monkeypatch):

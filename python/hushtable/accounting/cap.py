@@ -43,7 +43,7 @@ class Entry:
     group: tuple[str, str] | None = None
 
 
-class Total(NamedTuple):
+class Spending(NamedTuple):
     """ε is infinite once a step is not pure; ρ is the Rényi divergence divided by the order."""
 
     epsilon: float
@@ -79,25 +79,25 @@ class Cap:
             return 0.0
         return rho_at_order(self.epsilon, self.delta - self.threshold_delta, self.order)
 
-    def total(self, entries: Iterable[Entry], group: tuple[str, str] | None = None) -> Total:
+    def total(self, entries: Iterable[Entry], group: tuple[str, str] | None = None) -> Spending:
         """The most that any one person has paid; with `group`, any person in that group."""
-        steps: defaultdict[tuple[str, str] | None, list[Total]] = defaultdict(list)
+        steps: defaultdict[tuple[str, str] | None, list[Spending]] = defaultdict(list)
         for entry in entries:
             steps[entry.group].append(self._step(entry.cost))
         shared = steps.pop(None, [])
-        partitions: defaultdict[str, list[Total]] = defaultdict(list)
+        partitions: defaultdict[str, list[Spending]] = defaultdict(list)
         for key, own in steps.items():
             if key is not None and (group is None or key[0] != group[0] or key == group):
                 partitions[key[0]].append(_add(own))
-        worst = [Total(*map(max, zip(*sums, strict=True))) for sums in partitions.values()]
+        worst = [Spending(*map(max, zip(*sums, strict=True))) for sums in partitions.values()]
         return _add(shared + worst)
 
-    def admits(self, total: Total) -> bool:
+    def admits(self, total: Spending) -> bool:
         return _fits(total.threshold_delta, self.threshold_delta) and (
             _fits(total.epsilon, self.epsilon) or (self.delta > 0 and _fits(total.rho, self.rho))
         )
 
-    def remaining(self, total: Total) -> Cost:
+    def remaining(self, total: Spending) -> Cost:
         """The largest pure ε, or else the largest ρ, and the threshold δ, that one step may ask."""
         rho = _rest(self.rho, total.rho)
         pure_by_rho = max(math.sqrt(2 * rho), self.order * rho) * DOWN
@@ -107,14 +107,14 @@ class Cap:
             threshold_delta=_rest(self.threshold_delta, total.threshold_delta),
         )
 
-    def _step(self, cost: Cost) -> Total:
+    def _step(self, cost: Cost) -> Spending:
         epsilon = math.inf if cost.epsilon is None else cost.epsilon
         # No Rényi divergence of an ε-DP step is above ε.
-        return Total(epsilon, min(cost.rho, epsilon / self.order), cost.threshold_delta)
+        return Spending(epsilon, min(cost.rho, epsilon / self.order), cost.threshold_delta)
 
 
-def _add(totals: list[Total]) -> Total:
-    return Total(*map(math.fsum, zip(Total(0, 0, 0), *totals, strict=True)))
+def _add(totals: list[Spending]) -> Spending:
+    return Spending(*map(math.fsum, zip(Spending(0, 0, 0), *totals, strict=True)))
 
 
 def _fits(spent: float, cap: float) -> bool:

@@ -10,14 +10,14 @@ from hushtable.schema import Categorical, Text
 _MUCH_CLAMPED = 0.025
 
 
-def notes_on(draft: ColumnDraft, field: Feature, shares: Floats) -> list[str]:
+def notes_on(draft: ColumnDraft, feature: Feature, shares: Floats) -> list[str]:
     """`shares` are those of the rows in each `Extra` class."""
-    column, codec = f"column {draft.name!r}", field.codec
+    column, codec = f"column {draft.name!r}", feature.codec
     unlisted, clamped = shares[Extra.UNLISTED], shares[Extra.BELOW] + shares[Extra.ABOVE]
-    if isinstance(field.column, Text):
+    if isinstance(feature.column, Text):
         note = f"Column {draft.name!r} is free text, which is never copied: it gets a placeholder."
         return [] if isinstance(draft.column, Text) else [note]
-    if isinstance(field.column, Categorical):
+    if isinstance(feature.column, Categorical):
         if any("\ufffd" in label for label in draft.labels):
             return [f"Labels of {column} have bytes that do not decode: check encoding=."]
         if codec.other and not codec.labels:

@@ -47,7 +47,7 @@ def measure_one_way_marginals(
             counted[draft] = counted[draft].averaged(again)
 
     rows = Total(counted.values()).rows
-    fields: list[Feature] = []
+    features: list[Feature] = []
     measurements = []
     for draft, known in counted.items():
         noise = _noise_on(known, curator)
@@ -57,14 +57,14 @@ def measure_one_way_marginals(
         counts, extras = known.counts[:-_EXTRAS], known.counts[-_EXTRAS:]
         extras = extras * (extras > noise.threshold(SETTINGS.clear_z))
         codec = _settled(draft, codec, counts, extras, noise)
-        measurements.append(_by_code(len(fields), codec, known, extras))
-        fields.append(
+        measurements.append(_by_code(len(features), codec, known, extras))
+        features.append(
             Feature(
                 draft.name, cast(SavedQuantity, draft.quantity), _described(draft, codec), codec
             )
         )
-        discovery.notes += notes_on(draft, fields[-1], (extras / rows).clip(0, 1))
-    return fields, measurements
+        discovery.notes += notes_on(draft, features[-1], (extras / rows).clip(0, 1))
+    return features, measurements
 
 
 def _count(

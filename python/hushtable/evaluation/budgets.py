@@ -15,7 +15,7 @@ from hushtable.accounting.cost import DEFAULT_DELTA
 from hushtable.errors import OptionError, QualityWarning
 from hushtable.evaluation.compare import evaluate
 from hushtable.evaluation.prediction import require_learner
-from hushtable.evaluation.result import Evaluation, Result, Rows
+from hushtable.evaluation.result import Evaluation, Result, TextTable
 from hushtable.evaluation.rows import row_limit
 from hushtable.fitting.entry import fit
 from hushtable.fitting.options import FitOptions
@@ -92,7 +92,7 @@ class Sweep(Result):
             title = f"{models[0].metric} for {models[0].target}"
             yield _Plot(title, False, *zip(*figures, strict=True))
 
-    def _rows(self) -> Rows:
+    def _rows(self) -> TextTable:
         rows = [["", *(f"ε={epsilon:g}" for epsilon in self.evaluations), "Independent", "Real"]]
         for plot in self._plots():
             values = [*plot.synthetic, plot.independent[-1], plot.real[-1]]

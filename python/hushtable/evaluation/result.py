@@ -19,7 +19,7 @@ _WARNING = "These figures come from the real rows without noise. Guard them like
 _YARDSTICKS = ["Synthetic", "Independent", "Resample"]
 _MOST_MAPPED = 40
 
-Rows = list[list[str]]
+TextTable = list[list[str]]
 
 
 class Result(ABC):
@@ -85,7 +85,7 @@ class Evaluation(Result):
         rows = ", ".join(f"{count:,} {role}" for role, count in self.scores.rows.items())
         return f"Rows: {rows}. Columns: {len(self.scores.columns):,}."
 
-    def _overview(self) -> Rows:
+    def _overview(self) -> TextTable:
         rows = [["Error", *_YARDSTICKS]]
         for title, summary in self.scores.summaries.items():
             if summary is None:
@@ -95,7 +95,7 @@ class Evaluation(Result):
                 rows.append([f"{title}, largest", *_cells(summary.largest)])
         return rows
 
-    def _worst(self, count: int) -> list[tuple[str, Rows]]:
+    def _worst(self, count: int) -> list[tuple[str, TextTable]]:
         columns = [[column.name, *_cells(column.error)] for column in self.scores.columns[:count]]
         pairs = [[" × ".join(p.names), *_cells(p.error)] for p in self.scores.pairs[:count]]
         return [

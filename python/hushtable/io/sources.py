@@ -24,7 +24,7 @@ _NOT_PARTS = (".", "_", "~$")  # hidden files, Spark's _SUCCESS and _temporary, 
 # These formats keep the files that an update has replaced, and a log of which are current.
 _LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie"}
 
-Keys = dict[str, str | None]
+FolderValues = dict[str, str | None]
 
 
 def shown(path: Path) -> str:
@@ -45,7 +45,7 @@ def sources_of(table: Any) -> tuple[Path, ...]:
     return tuple(expanded(source).absolute() for source in sources)
 
 
-def find_files(sources: Sequence[Path]) -> list[tuple[Path, Keys]]:
+def find_files(sources: Sequence[Path]) -> list[tuple[Path, FolderValues]]:
     """Each file, with the values that its `column=value` folders give it."""
     files = [file for source in sources for file in _expand(source)]
     paths = [path for path, _ in files]
@@ -81,7 +81,7 @@ def _glob_root(pattern: Path) -> Path:
     return Path(*takewhile(lambda part: part == glob.escape(part), pattern.parts))
 
 
-def _expand(source: Path) -> list[tuple[Path, Keys]]:
+def _expand(source: Path) -> list[tuple[Path, FolderValues]]:
     matches = [source]
     if not source.exists():
         fixed = len(_glob_root(source).parts)
@@ -105,7 +105,7 @@ def _expand(source: Path) -> list[tuple[Path, Keys]]:
     return files
 
 
-def _folder_files(folder: Path) -> list[tuple[Path, Keys]]:
+def _folder_files(folder: Path) -> list[tuple[Path, FolderValues]]:
     """A folder's tables, and those in subfolders named `column=value`."""
     # An empty schema keeps the files shut: each has its own reader.
     found = ds.dataset(folder, pa.schema([]), "csv", ignore_prefixes=list(_NOT_PARTS))

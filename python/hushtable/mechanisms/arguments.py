@@ -18,7 +18,7 @@ from hushtable.io.reading.frames import open_pandas
 from hushtable.privacy import Gate
 from hushtable.privacy.vectors import dtype_kinds
 
-Column: TypeAlias = "pd.Series[Any]"
+AnySeries: TypeAlias = "pd.Series[Any]"
 _KEPT_AS_OBJECTS = (time, timedelta, bytes)
 
 
@@ -30,7 +30,7 @@ def is_scalar(values: object) -> bool:
     return isinstance(values, str | bytes) or not isinstance(values, Iterable)
 
 
-def as_column(values: object, name: str) -> Column:
+def as_column(values: object, name: str) -> AnySeries:
     """A Series that keeps an array's dtype. A list gets none, since its values would choose it."""
     if isinstance(values, pd.Series):
         return values
@@ -54,7 +54,7 @@ def as_column(values: object, name: str) -> Column:
     return pd.Series(np.fromiter(cells, object), dtype=object)
 
 
-def aligned_columns(values: Any, **others: Any) -> dict[str, Column]:
+def aligned_columns(values: Any, **others: Any) -> dict[str, AnySeries]:
     """The values and the other columns that were given, once they are seen to match row by row."""
     given = {"values": values} | {name: own for name, own in others.items() if own is not None}
     columns = {name: as_column(own, name) for name, own in given.items()}
@@ -67,13 +67,13 @@ def aligned_columns(values: Any, **others: Any) -> dict[str, Column]:
     return columns
 
 
-def as_table(columns: Mapping[str, Column]) -> Table:
+def as_table(columns: Mapping[str, AnySeries]) -> Table:
     """Columns side by side, for the reader of frames."""
     frame = {name: _readable(own).reset_index(drop=True) for name, own in columns.items()}
     return open_pandas(pd.DataFrame(frame, copy=False))
 
 
-def _readable(column: Column) -> Column:
+def _readable(column: AnySeries) -> AnySeries:
     """Arrow has no long double, and the reader would turn a time's label into seconds."""
     if isinstance(column.dtype, pd.ArrowDtype) and issubclass(column.dtype.type, _KEPT_AS_OBJECTS):
         return pd.Series(list(map(as_object, pa.array(column))), dtype=object)

@@ -36,7 +36,7 @@ from hushtable.methods.settings import SETTINGS
 from hushtable.methods.task import Task
 from hushtable.methods.workload import Candidates, WorkloadMethod
 from hushtable.privacy import Curator
-from hushtable.privacy.curator import Query, answer
+from hushtable.privacy.curator import CountingQuery, answer
 
 _AVERAGED_CELLS = 1 << 20
 
@@ -147,8 +147,8 @@ class MWEM(WorkloadMethod):
 
 
 def _worst_answered(
-    loop: Loop, model: Weights | Graphical, queries: list[Query], cost: float
-) -> Query:
+    loop: Loop, model: Weights | Graphical, queries: list[CountingQuery], cost: float
+) -> CountingQuery:
     """The query on which the exponential mechanism finds the model furthest off."""
     marginals = list(dict.fromkeys(columns for columns, _ in queries))
     # If no query fits any more, the smallest is still worth its round.
@@ -160,14 +160,14 @@ def _worst_answered(
     return candidates[loop.curator.select_query(candidates, answers, cost * loop.select_share)]
 
 
-def _resolve(query: Conditions, task: Task) -> Query:
+def _resolve(query: Conditions, task: Task) -> CountingQuery:
     """The query's columns in order, and the codes that mostly meet each one's condition."""
     conditions = dict(zip(task.indices(query, "a query"), query.values(), strict=True))
     columns = tuple(sorted(conditions))
     return columns, [Selection.of(task.codecs[c], conditions[c]).chances > 0.5 for c in columns]
 
 
-def _merges(task: Task, queries: list[Query]) -> list[Codes]:
+def _merges(task: Task, queries: list[CountingQuery]) -> list[Codes]:
     """In the columns of a table too large to count, codes that no query tells apart become one."""
     merges = [np.arange(size, dtype=np.uint16) for size in task.sizes]
     for column in {c for own, _ in queries if task.cells(own) > MAX_TABLE_CELLS for c in own}:

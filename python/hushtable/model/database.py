@@ -54,7 +54,7 @@ class Database(Fitted):
     @property
     def people(self) -> int:
         """The noisy number of people."""
-        return self._estimates.rows(0)
+        return self._counts.rows(0)
 
     def _batch_sizes(self, n: int | None) -> list[int]:
         check_whole("n", n, 0, 10**11)

@@ -13,7 +13,7 @@ from hushtable.accounting.receipt import Receipt
 from hushtable.columns.conditions import Conditions
 from hushtable.errors import LimitError, OptionError
 from hushtable.io.writing import check_output
-from hushtable.model.estimates import Estimates
+from hushtable.model.counts import ModelCounts
 from hushtable.model.frames import index_of, measurement_frame
 from hushtable.model.given import NamedColumn
 from hushtable.release.file import write_release
@@ -81,7 +81,7 @@ class Fitted:
         if (cells := math.prod(column.codec.size for column in found)) > _MAX_MARGINAL_CELLS:
             raise LimitError(f"this marginal has {cells:,} cells: ask for fewer columns")
         index = index_of([own.codec.names() for own in found], [own.label for own in found])
-        return pd.Series(self._estimates.marginal(found), index, name="count")
+        return pd.Series(self._counts.marginal(found), index, name="count")
 
     def count(self, conditions: Conditions) -> float:
         """The estimated number of rows that meet all of some conditions.
@@ -100,11 +100,11 @@ class Fitted:
             raise OptionError("count takes conditions by column, as in {'age': ht.Range(18, 64)}")
         columns = [NamedColumn.of(self.release, name, "count") for name in conditions]
         selected = list(map(NamedColumn.select, columns, conditions.values()))
-        return self._estimates.count(columns, selected)
+        return self._counts.count(columns, selected)
 
     @cached_property
-    def _estimates(self) -> Estimates:
-        return Estimates(self.release)
+    def _counts(self) -> ModelCounts:
+        return ModelCounts(self.release)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save to a file that `load` opens. It is as safe to share as a sample.

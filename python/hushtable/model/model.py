@@ -45,7 +45,7 @@ class Model(Fitted):
     @property
     def rows(self) -> int:
         """The noisy number of rows."""
-        return self._estimates.rows(self.release.layouts[0].table)
+        return self._counts.rows(self.release.layouts[0].table)
 
     def sample(
         self, n: int | None = None, seed: int | None = None, given: Any = None

@@ -25,7 +25,7 @@ from hushtable.privacy.value_counts import ValueCounts
 from hushtable.privacy.views import View
 
 Dependence = Literal["R", "F", "I"]
-Query = tuple[Marginal, Sequence[Booleans]]  # for each column, the codes that match
+CountingQuery = tuple[Marginal, Sequence[Booleans]]  # for each column, the codes that match
 
 # Argued in src/scores.rs.
 _DEPENDENCE_SENSITIVITY: dict[Dependence, int] = {"R": 2, "F": 2, "I": 30}
@@ -314,7 +314,7 @@ class Curator:
         scores = np.array([known[family] for family in families], np.int64)
         return self._choose(scores, _DEPENDENCE_SENSITIVITY[score], cost, "choosing parents")
 
-    def select_query(self, queries: Sequence[Query], estimates: Floats, cost: float) -> int:
+    def select_query(self, queries: Sequence[CountingQuery], estimates: Floats, cost: float) -> int:
         """The counting query whose public estimate is furthest off."""
         tables = self._counts.tables([columns for columns, _ in queries])
         answers = np.array(list(map(answer, tables, (masks for _, masks in queries))), np.int64)

@@ -63,7 +63,7 @@ def draw(
                 "too few of this model's people have such rows: ask for fewer, or add the "
                 "conditions that those people meet to given="
             )
-        people = min(max(people, _FEWEST_FILTERED), most) if filtered else people
+        people = min(max(people, _FEWEST_FILTERED if filtered else 1), most)
         limit = None if filtered else rows - found
         drawn = _draw_people(release, people, rng, given, is_balanced, limit)
         draws.append(_with_ancestors(release, drawn, {table, *filtered}, table, rows - found))

@@ -24,7 +24,7 @@ class Bar(NamedTuple):
     margin: float
 
 
-class Step(NamedTuple):
+class Stair(NamedTuple):
     """A histogram's bin. Its place and `per_share`, the height of a share of 1, are fractions."""
 
     bar: Bar
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 @dataclass
 class Distribution:
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Stair] = field(default_factory=list)
     ticks: list[str] = field(default_factory=list)
     bars: list[Bar] = field(default_factory=list)
     longest: float = 1.0
@@ -65,7 +65,7 @@ def distribution(axis: Axis, synthetic: Floats, reference: Floats, margins: Floa
         start, end = axis.lows[spread[0]], axis.highs[spread[-1]]
         length, tallest = axis.lows[spread[-1]] + widths[-1] - start, np.max(tops[spread] / widths)
         chart.steps = [
-            Step(bars[i], (axis.lows[i] - start) / length, w / length, 1 / w / (tallest or 1))
+            Stair(bars[i], (axis.lows[i] - start) / length, w / length, 1 / w / (tallest or 1))
             for i, w in zip(spread, widths, strict=True)
         ]
         chart.ticks = end_names(start, end, axis.is_date)

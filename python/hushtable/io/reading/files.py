@@ -16,7 +16,7 @@ from hushtable.io.reading.options import ReadOptions
 from hushtable.io.reading.parquet import open_parquet
 from hushtable.io.reading.table import Partition, Table
 from hushtable.io.reading.workbook import open_workbook
-from hushtable.io.sources import PARQUET, TEXT, WORKBOOK, Keys, find_files, shown
+from hushtable.io.sources import PARQUET, TEXT, WORKBOOK, FolderValues, find_files, shown
 from hushtable.io.storage import Storage
 
 
@@ -44,7 +44,7 @@ def open_files(sources: Sequence[Path], options: ReadOptions, hints: Hints) -> T
     if any(keys for _, keys in files):
         # Which of these files come first depends on the rows, and programs write no titles.
         hints = Hints(lambda _: Verdict.HEADER, labels=hints.labels)
-    parts: list[tuple[Table, Keys]] = []
+    parts: list[tuple[Table, FolderValues]] = []
     storages: dict[str, Storage] = {}
     for path, keys in files:
         if (part := _open_file(path, options, hints)) is None:
@@ -106,7 +106,7 @@ def _merge(name: str, old: Storage, new: Storage, path: Path) -> Storage:
     )
 
 
-def _complete(part: Table, keys: Keys, storages: dict[str, Storage]) -> Sequence[Partition]:
+def _complete(part: Table, keys: FolderValues, storages: dict[str, Storage]) -> Sequence[Partition]:
     """A part's partitions, with the columns of the whole table in their order and kinds."""
     constants = {name: pa.scalar(value, pa.string()) for name, value in keys.items()}
     for name, own in zip(part.names, part.storages, strict=True):

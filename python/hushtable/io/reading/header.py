@@ -13,7 +13,7 @@ from itertools import pairwise
 from hushtable.errors import InputError
 from hushtable.io.reading.lines import Line
 from hushtable.io.reading.table import check_names
-from hushtable.io.reading.widths import Grid, lead
+from hushtable.io.reading.widths import RawRows, lead
 
 MAX_TITLE_LINES = 30
 _OPTION = "header_row= (--header-row)"
@@ -64,7 +64,7 @@ class Header:
         return tuple(name for name, cell in zip(self.names, self.cells, strict=True) if not cell)
 
 
-def find_line(grid: Grid, hints: Hints) -> tuple[Line, Verdict]:
+def find_line(grid: RawRows, hints: Hints) -> tuple[Line, Verdict]:
     """The first line that is not taken for a title, and the verdict on it. Some line is filled."""
     lines = [line for line in grid.top if line.filled][:MAX_TITLE_LINES]
     if hints.names:
@@ -121,7 +121,7 @@ def _verdict(line: Line, counted: Verdict, is_set_off: bool, is_under_title: boo
     return Verdict.SUSPECT if is_word else counted
 
 
-def find_header(grid: Grid, source: object, header_row: int | None, hints: Hints) -> Header:
+def find_header(grid: RawRows, source: object, header_row: int | None, hints: Hints) -> Header:
     if header_row is not None:
         found = [line for line in grid.top if line.number == header_row and line.filled]
         if not found:

@@ -15,7 +15,7 @@ _NUMBER_WITH_COMMA = r"^\W*\d[\d.]*,\d[\d.,]*\W*$"
 _LEAST_PEOPLE = 30
 
 
-class Grid(Protocol):
+class RawRows(Protocol):
     """A text file or a sheet."""
 
     @property
@@ -32,7 +32,7 @@ class Grid(Protocol):
         """Each record under `line`: its cells through the last filled one, and one of them."""
 
 
-def lead(grid: Grid, line: Line, keyed: tuple[Line, int] | None) -> int:
+def lead(grid: RawRows, line: Line, keyed: tuple[Line, int] | None) -> int:
     """Above zero if `line` is a title, and below if it is the header. One person moves it by one.
 
     Below zero it is the lead of the records that fit `line`. Above zero it is the lead of those
@@ -70,14 +70,14 @@ def _fit(line: Line, delimiter: str | None, widths: Integers, first_cells: pa.Ar
     return np.asarray(is_narrow & (is_number | ~is_unsplit))
 
 
-def _are_wide(grid: Grid, line: Line, delimiter: str | None) -> Iterator[Booleans]:
+def _are_wide(grid: RawRows, line: Line, delimiter: str | None) -> Iterator[Booleans]:
     least = line.table_width(delimiter)
     for widths, second_cells in grid.below(line, delimiter, least, 1):
         # In `Orr, Kim` the comma is prose.
         yield (widths >= least) & ~(_matching(second_cells, "^ ") & (delimiter == ","))
 
 
-def _lead_of_people(grid: Grid, line: Line, header: Line, key: int) -> int:
+def _lead_of_people(grid: RawRows, line: Line, header: Line, key: int) -> int:
     """Of the people who have a wide record over those who have none."""
     delimiter = header.dialect.delimiter if header.dialect else None
     everyone, wide = ([pa.array([], pa.large_string())] for _ in range(2))

@@ -19,7 +19,7 @@ _SAMPLE_ROWS = 400_000
 _SAMPLE_CELLS = 40_000_000
 
 
-class Estimates:
+class ModelCounts:
     """The rows that are counted are those of the lowest table that the columns come from."""
 
     def __init__(self, release: Release) -> None:
