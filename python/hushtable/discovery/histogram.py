@@ -10,8 +10,6 @@ from hushtable.discovery.windows import evened, likeliest_window, noise_share, w
 from hushtable.estimation.measurement import NoiseScale
 from hushtable.features.scale import Scale
 
-_END_Z = 2.5
-
 
 @dataclass(frozen=True, eq=False)
 class NoisyHistogram:
@@ -75,9 +73,8 @@ class NoisyHistogram:
         if scale.step:
             # A few whole numbers are worth telling apart even if most of them are empty.
             widths = np.diff(self.edges)
-            parts = np.where(
-                widths <= np.where(signal > 30, 32, SETTINGS.small_integer), widths, parts
-            )
+            short = np.where(signal > SETTINGS.double_signal, 2, 1) * SETTINGS.small_integer
+            parts = np.where(widths <= short, widths, parts)
         parts[signal < SETTINGS.likely_z] = 1
         cuts = np.r_[self.even_cuts(scale, parts.astype(np.int64)), spikes, scale.after(spikes)]
         return np.unique(cuts.clip(self.edges[0], self.edges[-1]))
@@ -106,7 +103,7 @@ class NoisyHistogram:
         """Drop an end that noise explains, where the rows stop abruptly just short of it."""
         mass, signal = self.mass.copy(), self.mass / np.sqrt(self.variance + 1e-9)
         for end, inner in ((0, 1), (-1, -2)) if len(mass) > 1 else ():
-            if signal[end] < _END_Z and not 0 < signal[inner] < 3 * _END_Z:
+            if signal[end] < SETTINGS.part_z and not 0 < signal[inner] < 3 * SETTINGS.part_z:
                 mass[end] = 0
         return NoisyHistogram(self.edges, mass, self.variance).tidied() if mass.any() else self
 
@@ -115,10 +112,12 @@ class NoisyHistogram:
         edges, widths = self.edges.copy(), np.diff(self.edges)
         for end, inner, sign in ((0, 1, -1), (-1, -2, 1)) if len(widths) > 2 else ():
             # Towards zero the pieces narrow by themselves, unless the values are far from it.
-            is_tail = edges[inner] * sign > 0 or widths[end] < abs(edges[inner]) / 8
+            is_far = widths[end] < abs(edges[inner]) * SETTINGS.far_width
+            is_tail = edges[inner] * sign > 0 or is_far
             if is_tail and self.mass[inner] > 0 and self.wide(scale)[end]:
-                ratio = min(3 * self.mass[end] / self.mass[inner], widths[end] / widths[inner])
-                width = max(ratio * widths[inner], widths[end] / 4)
+                by_mass = SETTINGS.taper[0] * self.mass[end] / self.mass[inner]
+                ratio = min(by_mass, widths[end] / widths[inner])
+                width = max(ratio * widths[inner], widths[end] * SETTINGS.taper[1])
                 edges[end] = edges[inner] + sign * (np.ceil(width) if scale.step else width)
         edges = edges.clip(self.edges[0], self.edges[-1])
         return replace(self, edges=edges) if (np.diff(edges) > 0).all() else self
@@ -142,7 +141,8 @@ def _split(
         is_even = len(starts) == parts and not is_spike.any()
         return starts, evened(sums, noise.sigma) if is_even else sums.clip(0), variances
     # Noise in a long run would scatter rows far from all the others, so it must clear more.
-    is_kept = is_sure | (sums > np.where(lengths > 4, 3.0, 1.5) * np.sqrt(variances))
+    z = np.where(lengths > SETTINGS.short_run, *SETTINGS.run_z)
+    is_kept = is_sure | (sums > z * np.sqrt(variances))
     return starts, sums.clip(0) * is_kept, variances
 
 
@@ -151,7 +151,8 @@ def _runs(
 ) -> tuple[Integers, Booleans]:
     """Where each run of parts that cannot be told apart starts, and which surely hold rows."""
     parts = len(counts)
-    stands_out = is_spike | (counts > noise.threshold(2.5 if parts <= 8 else 3.8))
+    z = SETTINGS.part_z if parts <= SETTINGS.few_parts else SETTINGS.many_parts_z
+    stands_out = is_spike | (counts > noise.threshold(z))
     is_clear = with_neighbours(stands_out, counts, noise)
     is_dense = total > SETTINGS.hint_z * noise.sigma * parts
     if is_dense and (is_clear.all() or noise_share(counts, noise.sigma) > 0.5):
@@ -161,7 +162,7 @@ def _runs(
     if len(rest) and lost > max(total * SETTINGS.notable_share, noise.threshold(SETTINGS.likely_z)):
         window, gain = likeliest_window(counts[rest], lost, noise.sigma)
         gain_if_flat = lost**2 / (2 * len(rest) * noise.sigma**2)
-        is_sure[rest[window] if gain > gain_if_flat + 4 else rest] = True
+        is_sure[rest[window] if gain > gain_if_flat + SETTINGS.flat_gain else rest] = True
     elif not is_clear.any():
         is_sure[:] = True
     is_start = is_clear | np.r_[True, is_clear[:-1] | (is_sure[1:] != is_sure[:-1])]

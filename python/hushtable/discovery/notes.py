@@ -7,8 +7,6 @@ from hushtable.features.codec import Extra
 from hushtable.features.feature import Feature
 from hushtable.schema import Categorical, Text
 
-_MUCH_CLAMPED = 0.025
-
 
 def notes_on(draft: ColumnDraft, feature: Feature, shares: Floats) -> list[str]:
     """`shares` are those of the rows in each `Extra` class."""
@@ -38,7 +36,7 @@ def notes_on(draft: ColumnDraft, feature: Feature, shares: Floats) -> list[str]:
             f"Too few rows to find where the values of {column} lie, so they are arbitrary: "
             "declare tight bounds."
         )
-    elif clamped > _MUCH_CLAMPED:
+    elif clamped > SETTINGS.clamped_note_share:
         notes.append(
             f"About {min(clamped, 1):.0%} of {column} lies outside its bounds and was clamped: "
             "declare wider ones."

@@ -41,7 +41,7 @@ def count_people(curator: Curator) -> tuple[Total, bool]:
         )
         if are_few or several > noise.threshold(SETTINGS.ample_z):
             break
-    return Total([seen]), bool(several > noise.threshold(3.5))
+    return Total([seen]), bool(several > noise.threshold(SETTINGS.probable_z))
 
 
 def find_constants(curator: Curator, columns: list[str], budget: float) -> list[str]:

@@ -10,12 +10,6 @@ from hushtable.discovery.windows import evened, likeliest_window, with_neighbour
 from hushtable.estimation.measurement import Measurement, NoiseScale
 from hushtable.features.scale import DAY, Scale
 
-_ZERO_Z = 3.5
-# A tail is a few bins in a known place, so it can be held to less. The nearest comes first.
-_TAIL_Z = (3.0, 3.2, 3.4, 3.8)
-_GAP_Z = 3.5
-_HINT_Z = 1.5
-_ENOUGH_FOUND = 0.8
 _YEAR = 365.25 * DAY
 
 
@@ -70,13 +64,13 @@ def _locate(
     assert draft.scale is not None
     counts, present = counts[:-1], rows - counts[-1]
     threshold = noise.threshold(SETTINGS.range_z)
-    is_clear = counts > np.where(edges[:-1] == 0, noise.threshold(_ZERO_Z), threshold)
+    is_clear = counts > np.where(edges[:-1] == 0, noise.threshold(SETTINGS.probable_z), threshold)
     threes = np.convolve(counts, np.ones(3))[1:-1]
     is_clear |= (counts > noise.threshold(SETTINGS.hint_z)) & (threes > threshold * 3**0.5)
     is_point = edges[1:] <= draft.scale.after(edges[:-1])
     mass = counts * _bridged(with_neighbours(is_clear, counts, noise), is_point, counts, noise)
     lost_in_noise = noise.threshold(SETTINGS.likely_z)
-    is_plain = present - mass.sum() < max((1 - _ENOUGH_FOUND) * present, lost_in_noise)
+    is_plain = present - mass.sum() < max(SETTINGS.unfound_share * present, lost_in_noise)
     gain = 0.0
     for _ in range(SETTINGS.max_windows):
         lost, rest = present - mass.sum(), np.flatnonzero(mass == 0)
@@ -95,8 +89,8 @@ def _locate(
 def _bridged(is_kept: Booleans, is_point: Booleans, counts: Floats, noise: NoiseScale) -> Booleans:
     """Beside a thin bin, a low count more likely means few rows than none. That closes the holes
     that noise makes in a range, and continues a run of small integers such as children's ages."""
-    is_possible = counts > noise.sigma * 0.7
-    for _ in range(3):
+    is_possible = counts > noise.sigma * SETTINGS.bridge_z
+    for _ in range(SETTINGS.bridge_bins):
         is_thin = is_kept & (counts < noise.threshold(SETTINGS.ample_z))
         beside_thin, beside_kept = (np.convolve(own, [1, 0, 1])[1:-1] for own in (is_thin, is_kept))
         is_bridge = is_possible & (beside_thin > 0) & (is_point | (beside_kept == 2))
@@ -142,7 +136,7 @@ def _find_tails(
             if is_kept.any():
                 draft.histogram = NoisyHistogram.measured(edges, counts * is_kept, noise.sigma)
             # The dearer look is for a hint of something large enough to matter.
-            is_hinted = is_open & ~is_kept & (counts > noise.threshold(_HINT_Z))
+            is_hinted = is_open & ~is_kept & (counts > noise.threshold(SETTINGS.tail_hint_z))
             if not (_moves_mean(draft.histogram, counts * _sizes(edges)) & is_hinted).any():
                 del bars[draft]
 
@@ -156,15 +150,16 @@ def _tail_bars(draft: ColumnDraft, edges: Floats, sigma: float) -> Floats:
     first, end = np.searchsorted(edges, draft.histogram.edges[[0, -1]])
     # Ends this near zero are those of codes or small counts, whose mean no far tail carries.
     least = SETTINGS.small_integer * bool(draft.scale.step)
-    is_risky = _moves_mean(draft.histogram, 7 * sigma * np.abs(edges[[first, end]]).clip(0, 1e280))
+    unseen = SETTINGS.unseen_z * sigma * np.abs(edges[[first, end]]).clip(0, 1e280)
+    is_risky = _moves_mean(draft.histogram, unseen)
     if is_risky[0] and edges[first] < -least:
-        below = bars[:first][::-1][: len(_TAIL_Z)]
-        below[:] = _TAIL_Z[: len(below)]
+        below = bars[:first][::-1][: len(SETTINGS.tail_z)]
+        below[:] = SETTINGS.tail_z[: len(below)]
     if is_risky[1] and edges[end] > least:
-        above = bars[end:][: len(_TAIL_Z)]
-        above[:] = _TAIL_Z[: len(above)]
+        above = bars[end:][: len(SETTINGS.tail_z)]
+        above[:] = SETTINGS.tail_z[: len(above)]
     if np.isfinite(bars).any():
-        bars[first:end] = _GAP_Z
+        bars[first:end] = SETTINGS.probable_z
     return bars
 
 

@@ -53,7 +53,7 @@ def _finest_class(counts: Floats, voters: float, noise: NoiseScale) -> int | Non
     if (
         len(finer)
         and left > noise.threshold(SETTINGS.hint_z)
-        and finer.max() > noise.threshold(2.5)
+        and finer.max() > noise.threshold(SETTINGS.part_z)
     ):
         is_most = finer.max() > left / 2
         if is_most and (finest < 0 or left > counts[finest] * SETTINGS.notable_share):

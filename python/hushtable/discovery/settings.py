@@ -14,7 +14,11 @@ from typing import NamedTuple
 class Settings(NamedTuple):
     # What a noisy count must pass: fewer false finds, or fewer missed ones.
     hint_z: float = 2  # worth another look, or believed beside a clear count
+    part_z: float = 2.5  # believed, among a few counts of which one must hold rows
     likely_z: float = 3  # believed, in a place where rows were expected
+    near_vote_z: float = 3.4  # a type's count over this, and not yet sure, gets a second look
+    probable_z: float = 3.5  # believed, in one of a few places named beforehand
+    many_parts_z: float = 3.8  # as `part_z`, among more than `few_parts`
     clear_z: float = 4  # believed, among a few dozen counts
     sure_z: float = 5  # believed, where a mistake would spoil the column
     range_z: float = 5.2  # noise passes it in one of a few hundred bins once in 20,000 columns
@@ -53,18 +57,29 @@ class Settings(NamedTuple):
     spike_signal: float = 40  # under which only a spike that shows anyway could be released
     spike_range: int = 256  # narrower columns are counted value by value, which shows spikes
     max_spikes: int = 100
+    unfound_share: float = 0.2  # of the rows: with less unaccounted for, a range is settled
+    bridge_z: float = 0.7  # a count beside a thin bin is kept from here, for up to `bridge_bins`
+    bridge_bins: int = 3
+    window_width: int = 64  # at most, in counts
+    even_floor: float = 0.125  # of the mean, for a count in a run that holds rows
     max_windows: int = 3  # runs of faint counts that are taken for rows
     window_gain: float = 3.0  # the log-likelihood that one must add; five times it ends the search
     distance_penalties: tuple[float, float] = (2.5, 0.5)  # on a far window: numbers, and years
-    usual_log_size: tuple[float, float] = (
-        6,
-        8,
-    )  # a first window's prior: centre and width, in bits
+    usual_log_size: tuple[float, float] = (6, 8)  # a first window's prior: centre, width in bits
     usual_year: tuple[float, float] = (30, 40)  # likewise, in years from 1970
-    tail_bins: int = 4  # past an end, that get a closer look
+    tail_z: tuple[float, ...] = (3.0, 3.2, 3.4, 3.8)  # for bins past an end, the nearest first
+    tail_hint_z: float = 1.5  # for the dearer look at one
+    unseen_z: float = 7  # the size of a tail that the first look could have missed
+    taper: tuple[float, float] = (3, 0.25)  # a thin end piece's width: by mass, and at least
+    far_width: float = 0.125  # of its distance from zero: a narrower end piece is a tail
     tail_effect: float = 0.15  # the change in the mean for which a tail is worth that look
     small_integer: int = 16  # ranges this short are counted value by value, and have no far tail
     parts: tuple[int, int] = (4, 64)  # into which a look splits a piece: the fewest and the most
+    double_signal: float = 30  # in a piece, from which ranges twice as long are so counted
+    few_parts: int = 8
+    short_run: int = 4  # parts
+    run_z: tuple[float, float] = (3, 1.5)  # for a long, and a short, run of faint parts to be kept
+    flat_gain: float = 4  # the log-likelihood by which a window must beat an even spread
     max_pieces: int = 1024
     bunched_share: float = 0.7  # a piece with this much probably has it in a small part
     split_z: float = 8  # a piece must pass this to be split again, or into the most parts
@@ -73,6 +88,7 @@ class Settings(NamedTuple):
     bin_excess: float = 1.25  # pieces for each wanted bin, past which they are grouped
     large_spike: float = 0.1  # a share of the rows that stray ones must not swell
     unlisted_note_share: float = 0.05  # of a column: a warning, or a quieter fit
+    clamped_note_share: float = 0.025  # likewise
     # People: more of their rows kept, or less noise.
     few_people: float = 0.03  # a share that may have several rows, or vary, and be overlooked
     guessed_children: int = 2

@@ -18,8 +18,6 @@ from hushtable.features.cells import Form, Spelling
 from hushtable.features.scale import Convention, Scale
 from hushtable.schema import Datetime
 
-_HINT_Z = 2.5
-
 
 class Doubt(InputError):
     """Noisy counts show cells that can be read in two ways."""
@@ -53,7 +51,7 @@ def share_conventions(drafts: Sequence[ColumnDraft], has_semicolons: bool) -> No
 def may_be_doubtful(discovery: Discovery, draft: ColumnDraft) -> bool:
     """Whether a closer look could show, or settle, cells that can be read in two ways."""
     assert draft.tally is not None and draft.votes is not None
-    is_hinted = draft.tally.counts > noise_on_votes(discovery, draft).threshold(_HINT_Z)
+    is_hinted = draft.tally.counts > noise_on_votes(discovery, draft).threshold(SETTINGS.part_z)
     for is_date in (False, True):
         own = _are_spelled(is_date)
         if draft.conventions[is_date] is None and (

@@ -70,7 +70,7 @@ def _is_unsure(discovery: Discovery, draft: ColumnDraft) -> bool:
     noise, rows = noise_on_votes(discovery, draft), discovery.total.rows
     allowance = max(SETTINGS.notable_share * rows, noise.threshold(SETTINGS.hint_z))
     lacks_quorum = rows - draft.votes.sum() > allowance
-    is_near = noise.between(draft.tally.counts, 3.4, SETTINGS.sure_z)
+    is_near = noise.between(draft.tally.counts, SETTINGS.near_vote_z, SETTINGS.sure_z)
     return bool(not draft.votes.any() or lacks_quorum or is_near.any())
 
 

@@ -6,15 +6,13 @@ from hushtable.base.arrays import Booleans, Floats
 from hushtable.discovery.settings import SETTINGS
 from hushtable.estimation.measurement import NoiseScale
 
-_WIDEST = 64
-
 
 def likeliest_window(
     counts: Floats, rows: float, sigma: float, penalties: Floats | None = None
 ) -> tuple[slice, float]:
     """The run of counts over which `rows` most likely lie evenly, and the log-likelihood that it
     gains over their being nowhere. `penalties` are minus the log prior of each position."""
-    widths = np.arange(1, min(len(counts), _WIDEST) + 1)
+    widths = np.arange(1, min(len(counts), SETTINGS.window_width) + 1)
     starts = np.arange(len(counts))[:, None]
     ends = np.minimum(starts + widths, len(counts))
     sums = np.r_[0, np.cumsum(counts)]
@@ -42,4 +40,6 @@ def noise_share(counts: Floats, sigma: float) -> float:
 def evened(counts: Floats, sigma: float) -> Floats:
     """Counts that are all believed to hold rows, less the unevenness that noise explains."""
     mean = max(float(counts.mean()), 0.0)
-    return np.maximum(counts + (mean - counts) * noise_share(counts, sigma), mean / 8)
+    return np.maximum(
+        counts + (mean - counts) * noise_share(counts, sigma), mean * SETTINGS.even_floor
+    )
