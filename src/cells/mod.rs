@@ -4,7 +4,7 @@ mod date;
 pub mod key;
 mod number;
 
-/// The order is shared with `Form` in `hushtable.encoding.cells`.
+/// The order is shared with `Form` in `hushtable.features.cells`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     Blank,
@@ -21,7 +21,7 @@ pub enum Form {
 }
 
 /// Flags that say how a cell is written. They are shared with `Spelling` in
-/// `hushtable.encoding.cells`. The first three are the conventions that can read it, and none is
+/// `hushtable.features.cells`. The first three are the conventions that can read it, and none is
 /// set if they all agree.
 pub mod spelling {
     /// A decimal point, or the month first.

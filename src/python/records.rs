@@ -7,7 +7,7 @@ type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 type Column<'py> = (Vector<'py, i64>, Vector<'py, u8>, Vector<'py, i32>);
 type Arrays<'py> = (Vec<Column<'py>>, Vector<'py, u8>, Vector<'py, u32>);
 
-/// `hushtable.reading.text_stream.Dialect`.
+/// `hushtable.io.reading.text_stream.Dialect`.
 #[derive(FromPyObject)]
 pub struct Punctuation {
     delimiter: Option<char>,

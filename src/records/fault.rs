@@ -2,7 +2,8 @@
 
 use super::{Cell, Header};
 
-/// A record has the last of these that applies. The order is shared with `hushtable.reading.faults`.
+/// A record has the last of these that applies.
+/// The order is shared with `hushtable.io.reading.faults`.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Fault {
     Sound,

@@ -97,7 +97,7 @@ def ask(question, rows):
     """Put a question about `x` to a curator of (person, group, x), with two groups and a cap."""
     frame = pd.DataFrame(rows, columns=["person", "group", "x"])
     table = open_exactly(frame.astype({"person": int, "group": object, "x": float}))
-    tables = [PrivateTable(None), PrivateTable(table, "", 0, "person", "person")]
+    tables = PrivateTable.by_person(table, "person")
     groups = Cell("group"), Listed(pa.array(["a", "b"]))
     with Gate(Cost.pure(1), "", None, None, 0).open(tables, False) as curator:
         question(curator.view(View(1, (Cell("group"), Cell("x")), (3,), groups)))

@@ -73,8 +73,8 @@ def advanced_composition(epsilon: float, delta: float, count: int, slack: float)
     check_budget(epsilon, delta)
     count, slack = whole("count", count), probability("slack", slack)
     drift = count * math.expm1(epsilon) if epsilon < _LARGEST_EXPONENT else math.inf
-    noise_scale = math.sqrt(-2 * count * math.log(slack))
-    return Guarantee(epsilon * (noise_scale + drift) * UP, (count * delta + slack) * UP)
+    spread = math.sqrt(-2 * count * math.log(slack))
+    return Guarantee(epsilon * (spread + drift) * UP, (count * delta + slack) * UP)
 
 
 def optimal_composition(epsilon: float, delta: float, count: int, total_delta: float) -> Guarantee:

@@ -50,7 +50,7 @@ def measure_one_way_marginals(
     features: list[Feature] = []
     measurements = []
     for draft, known in counted.items():
-        noise = _noise_on(known, curator)
+        noise = known.noise_scale(curator.is_pure)
         if discovery.curator is curator:
             known = known.averaged(discovered[draft])
         codec, known = _with_tails(draft, codecs[draft], known, noise, rows)
@@ -74,10 +74,6 @@ def _count(
     tables, noise = curator.histograms(bucketizers, cost, "counting each column")
     pairs = zip(codecs, tables, strict=True)
     return {draft: Measurement.of((), table, noise.sigma) for draft, table in pairs}
-
-
-def _noise_on(counted: Measurement, curator: Curator) -> NoiseScale:
-    return NoiseScale(float(counted.precision[0]) ** -0.5, curator.is_pure)
 
 
 def _provisional(
@@ -118,7 +114,7 @@ def _typed(label: str, draft: ColumnDraft) -> Label:
 
 
 def _is_doubtful(draft: ColumnDraft, counted: Measurement, curator: Curator) -> bool:
-    noise, extras = _noise_on(counted, curator), counted.counts[-_EXTRAS:]
+    noise, extras = counted.noise_scale(curator.is_pure), counted.counts[-_EXTRAS:]
     is_near = noise.between(extras, SETTINGS.hint_z, SETTINGS.clear_z)
     may_have_other = isinstance(draft.column, Categorical) and draft.column.other is None
     may_be_missing = _public_missing(draft) is None

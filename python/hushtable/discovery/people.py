@@ -9,7 +9,7 @@ from hushtable.base.progress import announce
 from hushtable.discovery.histogram import NoisyHistogram
 from hushtable.discovery.questions import ColumnDraft
 from hushtable.discovery.settings import SETTINGS
-from hushtable.estimation.measurement import Measurement, NoiseScale, Total
+from hushtable.estimation.measurement import Measurement, Total
 from hushtable.features.bucketizers import Intervals
 from hushtable.features.codec import Codec
 from hushtable.features.quantities import MAX_CHILDREN, ChildCount, Quantity, Varies
@@ -31,10 +31,7 @@ def count_people(curator: Curator) -> tuple[Total, bool]:
             {ChildCount(1): _HAS_SEVERAL}, curator.budget * share, "row count"
         )
         seen = seen.averaged(Measurement.of((), counts[:2], noise.sigma))
-        noise, several = (
-            NoiseScale(float(seen.variance[0]) ** 0.5, noise.is_laplace),
-            seen.counts[1],
-        )
+        noise, several = seen.noise_scale(noise.is_laplace), seen.counts[1]
         # A closer look is for small tables, where the noise could hide a good share of people.
         are_few = (
             several + noise.threshold(SETTINGS.hint_z) < SETTINGS.few_people * seen.counts.sum()

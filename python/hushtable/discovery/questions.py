@@ -166,6 +166,5 @@ class Discovery:
         for draft, counts, noise in self.ask(bucketizers, price, purpose):
             new = Measurement.of((), counts, noise.sigma)
             known = seen[draft] = seen[draft].averaged(new) if draft in seen else new
-            sigma = float(known.precision[0]) ** -0.5
-            answers.append((draft, known.counts, NoiseScale(sigma, noise.is_laplace)))
+            answers.append((draft, known.counts, known.noise_scale(noise.is_laplace)))
         return answers

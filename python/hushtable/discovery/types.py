@@ -61,7 +61,7 @@ def vote(discovery: Discovery, drafts: list[ColumnDraft], price: float) -> None:
 
 def noise_on_votes(discovery: Discovery, draft: ColumnDraft) -> NoiseScale:
     assert draft.tally is not None
-    return NoiseScale(float(draft.tally.precision[0]) ** -0.5, discovery.curator.is_pure)
+    return draft.tally.noise_scale(discovery.curator.is_pure)
 
 
 def _is_unsure(discovery: Discovery, draft: ColumnDraft) -> bool:

@@ -47,6 +47,10 @@ class Measurement:
     def positive_counts(self) -> Floats:
         return np.maximum(self.counts, SETTINGS.least_count_z * np.sqrt(self.variance))
 
+    def noise_scale(self, is_laplace: bool) -> "NoiseScale":
+        """Where every count has the same noise."""
+        return NoiseScale(float(self.precision[0]) ** -0.5, is_laplace)
+
     def averaged(self, other: "Measurement") -> "Measurement":
         """The best estimate from two measurements of the same counts."""
         precision = self.precision + other.precision

@@ -39,7 +39,8 @@ class Forms:
         forms, spellings = self.pairs.T
         table = np.repeat(np.flatnonzero(spellings == 0)[:, None], 256, axis=1)
         table[forms, spellings] = np.arange(self.classes)
-        return np.asarray(table[cells.parsed.forms, cells.parsed.spellings])
+        parsed = cells.parsed
+        return np.asarray(table[parsed.forms, parsed.spellings])
 
     @classmethod
     def totals(cls, counts: Floats, spelling: Spelling = Spelling.NEUTRAL) -> Floats:
@@ -171,7 +172,9 @@ class Keys:
         ticks = self.scale.read(cells) if self.scale else np.full(len(cells), np.nan)
         ticks = ticks.clip(*self.bounds)
         if self.scale:
-            is_label &= np.isnan(ticks) & (cells.parsed.forms != Form.NOT_AVAILABLE)
+            is_label &= np.isnan(ticks)
+        if self.scale and is_label.any():
+            is_label &= cells.parsed.forms != Form.NOT_AVAILABLE
         if not is_label.any():
             return pa.nulls(len(cells), pa.large_string()), pa.array(ticks, from_pandas=True)
         return pc.if_else(is_label, cells.text, None), pa.array(ticks, from_pandas=True)

@@ -37,7 +37,7 @@ def public_keys(edge: Edge, table: pa.Table) -> pa.Array:
     return keys
 
 
-def as_labels(keys: pa.Array, edge: Edge, sources: Mapping[str, Table]) -> Categorical:
+def as_categorical(keys: pa.Array, edge: Edge, sources: Mapping[str, Table]) -> Categorical:
     """A public table's keys as the labels of the column that refers to them."""
     texts, kind = keys.to_pylist(), _kind(sources[edge.child], edge.foreign_key)
     if kind == "untyped":

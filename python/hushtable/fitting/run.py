@@ -18,7 +18,7 @@ from hushtable.fitting.options import FitOptions, TableOptions
 from hushtable.fitting.people import has_several_rows, split_by_person
 from hushtable.fitting.person_key import find_person
 from hushtable.fitting.plan import Plan, lineage, plan_table
-from hushtable.fitting.public import as_labels, public_keys, read_public
+from hushtable.fitting.public import as_categorical, public_keys, read_public
 from hushtable.fitting.screening import check_released_names, may_refuse, screen
 from hushtable.fitting.tables import TableFitter
 from hushtable.io.reading import Hints, Table, open_exactly, open_table
@@ -46,7 +46,7 @@ def run_fit(
     plans, tables = _plan(given, sources, public, root, links, target, key, options)
     if key is not None:
         is_guessed = guessed_key is not None
-        tables = [PrivateTable(None), PrivateTable(sources[root], "", 0, key, key, {}, is_guessed)]
+        tables = PrivateTable.by_person(sources[root], key, keeps_keyless=is_guessed)
         if is_guessed and key not in first.schema:
             # Its own type says whether the fresh keys are numbers.
             draft = plans[0].drafts[sources[root].names.index(key)]
@@ -124,7 +124,7 @@ def _plan(
             )
         for lookup in (lookup for lookup in lookups if lookup.child == name):
             valid[lookup.foreign_key] = public_keys(lookup, public[lookup.parent])
-            columns[lookup.foreign_key] = as_labels(valid[lookup.foreign_key], lookup, sources)
+            columns[lookup.foreign_key] = as_categorical(valid[lookup.foreign_key], lookup, sources)
         keys = [child.parent_key for child in tree.values() if child and child.parent == name]
         keys += [edge.foreign_key] if edge else [] if key is None else [key]
         schema = Schema(columns, own.schema.rules, own.schema.constant)

@@ -12,7 +12,6 @@ from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.dataset as ds
 
 from hushtable.base.paths import expanded
 from hushtable.errors import InputError
@@ -107,6 +106,8 @@ def _expand(source: Path) -> list[tuple[Path, FolderValues]]:
 
 def _folder_files(folder: Path) -> list[tuple[Path, FolderValues]]:
     """A folder's tables, and those in subfolders named `column=value`."""
+    import pyarrow.dataset as ds  # slow to import, and only folders need it
+
     # An empty schema keeps the files shut: each has its own reader.
     found = ds.dataset(folder, pa.schema([]), "csv", ignore_prefixes=list(_NOT_PARTS))
     files = []

@@ -95,7 +95,7 @@ class Query:
         table = as_table(self.columns)
         tables = [PrivateTable(table)]
         if "person" in self.columns:
-            tables = [PrivateTable(None), PrivateTable(table, "", 0, "person", "person")]
+            tables = PrivateTable.by_person(table, "person")
         with self._gate.open(tables, may_refuse=False) as self._curator:
             if "person" in self.columns:
                 self._cap_rows()

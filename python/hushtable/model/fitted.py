@@ -77,7 +77,7 @@ class Fitted:
         names = [columns] if is_one else list(cast(Iterable[Any], columns))
         if not names or len(set(map(str, names))) < len(names):
             raise OptionError("marginal needs one or more different columns")
-        found = [NamedColumn.of(self.release, name, "marginal") for name in names]
+        found = NamedColumn.find(self.release, names, "marginal")
         if (cells := math.prod(column.codec.size for column in found)) > _MAX_MARGINAL_CELLS:
             raise LimitError(f"this marginal has {cells:,} cells: ask for fewer columns")
         index = index_of([own.codec.names() for own in found], [own.label for own in found])
@@ -98,7 +98,7 @@ class Fitted:
         """
         if not isinstance(conditions, Mapping):
             raise OptionError("count takes conditions by column, as in {'age': ht.Range(18, 64)}")
-        columns = [NamedColumn.of(self.release, name, "count") for name in conditions]
+        columns = NamedColumn.find(self.release, conditions, "count")
         selected = list(map(NamedColumn.select, columns, conditions.values()))
         return self._counts.count(columns, selected)
 

@@ -1,6 +1,6 @@
 """A user's column names, conditions and partial rows, in a model's own terms."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,7 @@ class NamedColumn:
     codec: Codec
 
     @classmethod
-    def of(cls, release: Release, name: Any, user: str) -> "NamedColumn":
+    def find(cls, release: Release, names: Iterable[Any], user: str) -> list["NamedColumn"]:
         columns = [
             cls(
                 f"{layout.name}.{own.label}" if layout.name else own.label,
@@ -41,7 +41,8 @@ class NamedColumn:
             for own in layout.columns
             if isinstance(own.source, int)
         ]
-        return columns[position(name, [str(column.label) for column in columns], user)]
+        labels = [str(column.label) for column in columns]
+        return [columns[position(name, labels, user)] for name in names]
 
     def select(self, condition: Any) -> Selection:
         check_condition(self.codec, condition)
@@ -72,8 +73,9 @@ def selections(release: Release, conditions: Any) -> Given:
     if not isinstance(conditions, Mapping | None):
         raise OptionError("with several rows a person, given= takes conditions, and not a frame")
     given: list[dict[int, Selection]] = [{} for _ in release.tables]
-    for name, condition in (conditions or {}).items():
-        column = NamedColumn.of(release, name, "given")
+    conditions = conditions or {}
+    columns = NamedColumn.find(release, conditions, "given")
+    for column, (name, condition) in zip(columns, conditions.items(), strict=True):
         selection = given[column.table][column.place] = column.select(condition)
         if not selection.chances.any():
             raise OptionError(f"no row of this model has {name} = {condition!r}: see its schema")
@@ -83,7 +85,7 @@ def selections(release: Release, conditions: Any) -> Given:
 def fixed_columns(release: Release, frame: Any) -> tuple[int, dict[int, Drawn]]:
     """How many rows are to be completed, and the columns that they already have."""
     table = open_exactly(frame)
-    columns = [NamedColumn.of(release, name, "given") for name in table.names]
+    columns = NamedColumn.find(release, table.names, "given")
     pieces = list(table.batches())
     if not (rows := sum(map(len, pieces))):
         return 0, {}

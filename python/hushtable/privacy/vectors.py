@@ -17,7 +17,7 @@ from hushtable.privacy.filter import check_scale
 
 # Rounding reals to the grid adds at most 1/256 to the sensitivity.
 _GRID_BITS = 9
-_EXACT = (int, np.integer, Fraction, Decimal, np.longdouble)
+_EXACT = (int, Fraction, Decimal, np.longdouble)
 
 
 class Vector:
@@ -48,10 +48,11 @@ class Vector:
         steps = self._grid.steps(floats)
         if values.dtype.kind != "f" or values.dtype == np.longdouble:
             # Rounding to a float first could move two neighbours many steps further apart.
-            for place, cell in enumerate(np.asarray(values.astype(object)).ravel()):
-                if isinstance(cell, _EXACT) and 0 < abs(floats[place]) < math.inf:
-                    ratio = (int(cell) if isinstance(cell, np.integer) else cell).as_integer_ratio()
-                    steps[place] = self._grid.exact_steps(Fraction(*ratio))
+            cells = np.asarray(values.astype(object)).ravel()
+            for place, (cell, rounded) in enumerate(zip(cells, floats.tolist(), strict=True)):
+                exact = int(cell) if isinstance(cell, np.integer) else cell
+                if isinstance(exact, _EXACT) and 0 < abs(rounded) < math.inf and exact != rounded:
+                    steps[place] = self._grid.exact_steps(Fraction(*exact.as_integer_ratio()))
         return steps
 
     def restore(self, noisy: Integers) -> Any:

@@ -24,6 +24,11 @@ class PrivateTable:
     lookups: Mapping[str, pa.Array] = field(default_factory=dict)  # a column's only valid keys
     keeps_keyless: bool = False  # a row with no key is a person, where otherwise it is dropped
 
+    @classmethod
+    def by_person(cls, table: Table, key: str, keeps_keyless: bool = False) -> list["PrivateTable"]:
+        """One table with a person's key, as a tree: the people, and their rows."""
+        return [cls(None), cls(table, "", 0, key, key, keeps_keyless=keeps_keyless)]
+
     @property
     def names(self) -> tuple[str, ...]:
         return self.table.names if self.table else ()

@@ -1,7 +1,7 @@
 """CSV and its relatives. Every cell is read as text."""
 
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -18,11 +18,10 @@ from hushtable.io.reading import text_stream
 from hushtable.io.reading.header import MAX_TITLE_LINES, Header, Hints, find_header
 from hushtable.io.reading.lines import Line
 from hushtable.io.reading.options import ReadOptions, is_delimiter
-from hushtable.io.reading.records import to_table
-from hushtable.io.reading.table import Partition, Table, explain_file, privately
+from hushtable.io.reading.records import RecordPartition, widths_and_cells
+from hushtable.io.reading.table import Table, explain_file, privately
 from hushtable.io.reading.text_stream import Dialect, pieces, read_text
 from hushtable.io.sources import shown
-from hushtable.io.storage import Storage
 
 # On a tie the comma loses, since it is also a decimal mark and part of ordinary text.
 _DELIMITERS = "\t;|,"
@@ -105,24 +104,15 @@ class TextFile:
     ) -> Iterator[tuple[Integers, pa.Array]]:
         assert line.dialect is not None
         dialect = replace(line.dialect, delimiter=delimiter)
-        for columns, faults, widths in self.split(line, dialect, [""] * width, [], [column]):
-            yield widths, to_table([""], columns, faults).column(0).chunk(0)
+        return widths_and_cells(self.split(line, dialect, [""] * width, [], [column]))
 
 
 @dataclass(frozen=True, eq=False)
-class TextPartition(Partition):
-    path: Path
-    options: ReadOptions
-    header: Header
-    labels: Sequence[str]
-
-    def read(self, columns: list[str]) -> Generator[pa.Table]:
-        wanted = list(map(self.positions(columns).__getitem__, columns))
-        file = TextFile(self.path, self.options)
-        line, names = self.header.line, self.header.cells
+class TextPartition(RecordPartition):
+    def split(self, wanted: list[int]) -> Iterator[Any]:
+        file, line = TextFile(self.path, self.options), self.header.line
         assert line.dialect is not None
-        for cells, faults, _ in file.split(line, line.dialect, names, self.labels, wanted):
-            yield to_table(columns, cells, faults)
+        return file.split(line, line.dialect, self.header.cells, self.labels, wanted)
 
     def explain(self, error: Exception) -> str:
         return _explain(self.path, error)
@@ -144,8 +134,7 @@ def open_delimited(path: Path, options: ReadOptions, hints: Hints) -> Table | No
 
     if (header := privately(header_of_file, partial(_explain, path))) is None:
         return None
-    partition = TextPartition(header.names, path, options, header, hints.labels)
-    return Table(header.names, (Storage(),) * len(header.names), [partition], header, options)
+    return TextPartition(header.names, path, options, header, hints.labels).as_table()
 
 
 def undecoded(source: object, encoding: str | None) -> InputError:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
+from hushtable.base.cluster import is_delayed
 from hushtable.errors import Error, InputError, LimitError, OptionError
 from hushtable.io.reading.faults import FAULTS, are_kept
 from hushtable.io.reading.options import ReadOptions
@@ -88,7 +89,7 @@ class Table:
         """All partitions in turn, for rows that need no protection."""
         partition: Any
         for partition in self.partitions:
-            own = partition.compute() if hasattr(partition, "compute") else partition
+            own = partition.compute() if is_delayed(partition) else partition
             yield from own.batches(self.names if columns is None else columns, with_faults)
 
 

@@ -1,6 +1,6 @@
 """One sheet of a workbook. Every cell is read as text."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -24,10 +24,9 @@ from hushtable.io.reading.header import (
 )
 from hushtable.io.reading.lines import Line
 from hushtable.io.reading.options import ReadOptions
-from hushtable.io.reading.records import to_table
-from hushtable.io.reading.table import Partition, Table, explain_file, privately
+from hushtable.io.reading.records import RecordPartition, widths_and_cells
+from hushtable.io.reading.table import Table, explain_file, privately
 from hushtable.io.sources import shown
-from hushtable.io.storage import Storage
 
 _BATCH_CELLS = 1_000_000
 _explain = partial(explain_file, expected="a workbook without a password")
@@ -73,25 +72,17 @@ class Sheet:
     def below(
         self, line: Line, delimiter: str | None, width: int, column: int
     ) -> Iterator[tuple[Integers, pa.Array]]:
-        for columns, faults, widths in self.split(line, [""] * width, [], [column]):
-            yield widths, to_table([""], columns, faults).column(0).chunk(0)
+        return widths_and_cells(self.split(line, [""] * width, [], [column]))
 
 
 @dataclass(frozen=True, eq=False)
-class SheetPartition(Partition):
-    path: Path
+class SheetPartition(RecordPartition):
     sheet: str
-    header: Header
-    labels: Sequence[str]
 
-    def read(self, columns: list[str]) -> Generator[pa.Table]:
-        wanted = list(map(self.positions(columns).__getitem__, columns))
+    def split(self, wanted: list[int]) -> Iterator[Any]:
         with _open_workbook(self.path) as workbook:
             sheet = Sheet(workbook, self.sheet)
-            for cells, faults, _ in sheet.split(
-                self.header.line, self.header.cells, self.labels, wanted
-            ):
-                yield to_table(columns, cells, faults)
+            yield from sheet.split(self.header.line, self.header.cells, self.labels, wanted)
 
     def explain(self, error: Exception) -> str:
         return _explain(self.path, error)
@@ -103,8 +94,7 @@ def open_workbook(path: Path, options: ReadOptions, hints: Hints) -> Table | Non
     if found is None:
         return None
     sheet, header = found
-    partition = SheetPartition(header.names, path, sheet, header, hints.labels)
-    return Table(header.names, (Storage(),) * len(header.names), [partition], header, options)
+    return SheetPartition(header.names, path, options, header, hints.labels, sheet).as_table()
 
 
 def _open_workbook(path: Path) -> Any:
