@@ -9,7 +9,7 @@ import pandas as pd
 import hushtable as ht
 from hushtable.methods import METHODS
 from measuring import duration, print_table
-from plot import plot_errors
+from plot import Panel, save_plot
 from tables import CODED, coded, marginal_error
 
 RUNS = 5
@@ -87,8 +87,8 @@ def plot(folder: Path) -> None:
         method: [mean_error(folder, "adult", method, e, runs=2)[0] for e in epsilons]
         for method in METHODS
     }
-    (Path(__file__).parents[1] / "docs" / "error-by-epsilon.svg").write_text(
-        plot_errors(epsilons, errors), "utf-8"
+    save_plot(
+        "error-by-epsilon.svg", epsilons, [Panel("3-way error", (0.025, 0.05, 0.1, 0.2), errors)]
     )
 
 

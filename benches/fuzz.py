@@ -125,6 +125,7 @@ class ModelTarget:
         homes, link = rows[["id", "age"]][::2], ht.Link("rows.id", "homes.id")
         for model in (
             ht.fit(rows, **options),
+            ht.fit(rows, **options | {"method": "auto", "epsilon": 2}),
             ht.combine([ht.fit(rows, **options | {"method": "privbayes"})] * 2),
             ht.fit(rows, schema=ht.Schema(rules=RULES), **options),
             ht.fit(rows.iloc[:, :6], person="id", **options),

@@ -5,9 +5,9 @@ use hushtable::codes::Codes;
 use hushtable::count::count;
 use hushtable::graphical::Graphical;
 use hushtable::measurement::Measurement;
-use hushtable::mixture::Mixture;
 use hushtable::network::Network;
 use hushtable::noise::{Sampler, Shape};
+use hushtable::softmax::Softmax;
 use hushtable::weights::Weights;
 
 const SIZES: [usize; 12] = [16, 32, 9, 32, 7, 15, 6, 5, 2, 32, 42, 2];
@@ -81,11 +81,17 @@ fn estimators(criterion: &mut Criterion) {
             model.fit(ROWS as f64, 50, 0.0)
         })
     });
-    group.bench_function("mixture", |b| {
+    group.bench_function("softmax", |b| {
+        let (base, mut particles) = (chain(&SIZES), vec![0; 20_000 * SIZES.len()]);
         b.iter(|| {
-            let mut model = Mixture::new(&SIZES.map(|size| vec![1.0; size]), 256, 1).unwrap();
-            measured.iter().for_each(|m| model.add(m.clone()).unwrap());
-            model.fit(ROWS as f64, 50, (0.3, 0.1), 1000.0);
+            let mut model = Softmax::new(&base, (0..SIZES.len()).collect()).unwrap();
+            for mut own in measured.clone() {
+                own.columns.sort_unstable();
+                let child = own.columns[own.columns.len() - 1];
+                let potentials = vec![((0..own.counts.len() as u32).collect(), 1.0)];
+                model.add(own, (child, (0..SIZES[child] as u16).collect()), potentials).unwrap();
+            }
+            model.fit(ROWS as f64, &[1.0; 4], 1, &mut particles)
         })
     });
     group.bench_function("multiplicative weights", |b| {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import hushtable as ht
 from accuracy import budgets, classifier, methods, plot, pure, queries
+from links import links
 from paths import evaluation, paths
 from scale import scale, wide
 from speed import kernels, memory, peers
@@ -13,6 +14,7 @@ from speed import kernels, memory, peers
 SECTIONS = {
     section.__name__: section
     for section in (
+        links,
         methods,
         pure,
         budgets,

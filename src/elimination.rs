@@ -56,6 +56,20 @@ impl Graph {
         }
     }
 
+    /// Joins a column's neighbours to each other, in its place.
+    fn remove(&mut self, column: usize) -> Step {
+        let neighbours: Vec<_> = self.around(column).filter(|&other| other != column).collect();
+        self.connect(&neighbours);
+        for other in &neighbours {
+            self.bits[other * self.words + column / 64] &= !(1 << (column % 64));
+        }
+        Step { column, neighbours }
+    }
+
+    pub fn eliminate_in_order(mut self, columns: impl Iterator<Item = usize>) -> Vec<Step> {
+        columns.map(|column| self.remove(column)).collect()
+    }
+
     /// Removes `columns` greedily, cheapest first.
     pub fn eliminate(mut self, columns: Vec<usize>, sizes: &[usize]) -> Vec<Step> {
         // The bits of non-negative floats sort as the floats do. Outdated entries are skipped.
@@ -68,18 +82,14 @@ impl Graph {
             if costs[column].take_if(|current| Some(*current) == cost).is_none() {
                 continue;
             }
-            let neighbours: Vec<_> = self.around(column).filter(|&other| other != column).collect();
-            self.connect(&neighbours);
-            neighbours.iter().for_each(|other| {
-                self.bits[other * self.words + column / 64] &= !(1 << (column % 64))
-            });
-            for &other in &neighbours {
+            let step = self.remove(column);
+            for &other in &step.neighbours {
                 let cost = costs[other].map(|_| self.cost(other, sizes).to_bits());
                 if std::mem::replace(&mut costs[other], cost) != cost {
                     queue.push(Reverse((cost, other)));
                 }
             }
-            steps.push(Step { column, neighbours });
+            steps.push(step);
         }
         steps
     }

@@ -17,6 +17,30 @@ pub fn sum_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64)
 }
 
 #[inline(always)]
+pub fn dot32(a: &[f32], b: &[f32]) -> f32 {
+    let ((a_lanes, a_rest), (b_lanes, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+    let mut lanes = [0.0; 32];
+    for (a, b) in a_lanes.iter().zip(b_lanes) {
+        (0..32).for_each(|lane| lanes[lane] += a[lane] * b[lane]);
+    }
+    lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+}
+
+/// `count` places in proportion to the weights, at even steps from `first`, which is below one.
+pub fn systematic(weights: &[f64], count: usize, first: f64) -> Vec<usize> {
+    let (step, mut place, mut reached) =
+        (weights.iter().sum::<f64>() / count as f64, 0, weights[0]);
+    let next = |index: usize| {
+        while reached < (first + index as f64) * step && place + 1 < weights.len() {
+            place += 1;
+            reached += weights[place];
+        }
+        place
+    };
+    (0..count).map(next).collect()
+}
+
+#[inline(always)]
 pub fn largest(values: &[f64]) -> f64 {
     let larger = |a: f64, b: f64| if b > a { b } else { a };
     let (chunks, rest) = values.as_chunks::<8>();

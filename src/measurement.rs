@@ -45,15 +45,19 @@ impl Measurement {
             known.push(self);
             return true;
         };
-        let earlier = same.counts.iter_mut().zip(&mut same.precision);
-        for ((count, precision), (new_count, new_precision)) in
-            earlier.zip(self.counts.iter().zip(self.precision))
+        same.average_with(&self);
+        false
+    }
+
+    pub fn average_with(&mut self, other: &Self) {
+        let earlier = self.counts.iter_mut().zip(&mut self.precision);
+        for ((count, precision), (new_count, &new_precision)) in
+            earlier.zip(other.counts.iter().zip(&other.precision))
         {
             *precision += new_precision;
             if new_precision > 0.0 {
                 *count += (new_count - *count) * new_precision / *precision;
             }
         }
-        false
     }
 }

@@ -4,20 +4,25 @@ use multiversion::multiversion;
 
 use crate::error::{Result, ensure};
 
-/// `Σ max(0, |count - estimate| - slack)`, with the public estimates rounded. A row moves it by 1.
+/// `Σ max(0, |count - estimate| - slack - spread·√estimate)`, with the public numbers rounded.
+/// A row moves it by 1.
 #[multiversion(targets("x86_64+avx2+fma"))]
-pub fn misfit(counts: &[i64], estimates: &[f32], slack: i64) -> i64 {
+pub fn misfit(counts: &[i64], estimates: &[f32], slack: f32, spread: f32) -> i64 {
+    let mut total = 0;
+    for (count, &estimate) in counts.iter().zip(estimates) {
+        let allowed =
+            rounded(slack + spread * if estimate > 0.0 { estimate.min(1e13).sqrt() } else { 0.0 });
+        total += ((count - rounded(estimate)).abs() - allowed).max(0);
+    }
+    total
+}
+
+#[inline(always)]
+fn rounded(value: f32) -> i64 {
     // Adding 2^52 rounds, and leaves the integer in the low bits.
     const ROUNDER: f64 = (1u64 << 52) as f64;
-    let rounded = |estimate: f32| {
-        let bounded = if estimate > 0.0 { f64::from(estimate).min(1e13) } else { 0.0 };
-        ((bounded + ROUNDER).to_bits() - ROUNDER.to_bits()) as i64
-    };
-    counts
-        .iter()
-        .zip(estimates)
-        .map(|(count, &estimate)| ((count - rounded(estimate)).abs() - slack).max(0))
-        .sum()
+    let bounded = if value > 0.0 { f64::from(value).min(1e13) } else { 0.0 };
+    ((bounded + ROUNDER).to_bits() - ROUNDER.to_bits()) as i64
 }
 
 /// How much a child column depends on its parents.

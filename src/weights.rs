@@ -92,6 +92,6 @@ impl Weights {
 
     pub fn network(&self) -> Network {
         let joint = self.iterates.as_ref().unwrap_or(&self.joint);
-        Network { sizes: self.sizes.clone(), nodes: chain(joint, &self.columns, &[], &self.sizes) }
+        Network::of(self.sizes.clone(), chain(joint, &self.columns, &[], &self.sizes))
     }
 }

@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 use multiversion::multiversion;
 
+use crate::math::dot32;
+
 const HISTORY: usize = 6;
 /// The coordinates are logarithms, for which a quadratic model holds only this far.
 const MAX_MOVE: f32 = 2.0;
@@ -23,16 +25,6 @@ struct Pair {
 }
 
 #[inline(always)]
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a_lanes, a_rest), (b_lanes, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
-    let mut lanes = [0.0; 32];
-    for (a, b) in a_lanes.iter().zip(b_lanes) {
-        (0..32).for_each(|lane| lanes[lane] += a[lane] * b[lane]);
-    }
-    lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
-}
-
-#[inline(always)]
 fn add_scaled(target: &mut [f32], scale: f32, source: &[f32]) {
     target.iter_mut().zip(source).for_each(|(target, source)| *target += scale * source);
 }
@@ -42,21 +34,21 @@ fn descent(history: &VecDeque<Pair>, slope: &Slope) -> Vec<f32> {
     let mut direction: Vec<_> = slope.gradient.iter().map(|gradient| -gradient).collect();
     let mut weights = Vec::new();
     for pair in history.iter().rev() {
-        let weight = dot(&pair.moved, &direction) / pair.product;
+        let weight = dot32(&pair.moved, &direction) / pair.product;
         add_scaled(&mut direction, -weight, &pair.change);
         weights.push(weight);
     }
     let mut scale = 0.5;
     if let Some(pair) = history.back() {
         let bent: Vec<_> = pair.change.iter().zip(&slope.flexibility).map(|(a, b)| a * b).collect();
-        scale = pair.product / dot(&bent, &pair.change);
+        scale = pair.product / dot32(&bent, &pair.change);
     }
     direction
         .iter_mut()
         .zip(&slope.flexibility)
         .for_each(|(direction, flexibility)| *direction *= scale * flexibility);
     for (pair, weight) in history.iter().zip(weights.iter().rev()) {
-        let correction = weight - dot(&pair.change, &direction) / pair.product;
+        let correction = weight - dot32(&pair.change, &direction) / pair.product;
         add_scaled(&mut direction, correction, &pair.moved);
     }
     direction.iter_mut().for_each(|direction| *direction = direction.clamp(-MAX_MOVE, MAX_MOVE));
@@ -83,7 +75,7 @@ pub fn minimise<F: FnMut(&mut [f64], &mut Slope) -> f64>(
             return;
         }
         let mut moved = descent(&history, &slope);
-        let mut promised = f64::from(dot(&moved, &slope.gradient));
+        let mut promised = f64::from(dot32(&moved, &slope.gradient));
         let mut accepted = None;
         while accepted.is_none() && evaluations > 0 && promised < -1e-3 * tolerance {
             evaluations -= 1;
@@ -111,7 +103,7 @@ pub fn minimise<F: FnMut(&mut [f64], &mut Slope) -> f64>(
         };
         let change: Vec<_> =
             trial_slope.gradient.iter().zip(&slope.gradient).map(|(new, old)| new - old).collect();
-        let product = dot(&moved, &change);
+        let product = dot32(&moved, &change);
         if product > 0.0 {
             if history.len() == HISTORY {
                 history.pop_front();

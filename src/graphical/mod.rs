@@ -135,7 +135,7 @@ impl Graphical {
             self.fitted()?.nodes.iter().filter(|node| node.columns.len() > node.separator.len());
         let nodes = cliques
             .flat_map(|node| chain(&node.belief, &node.columns, &node.separator, &self.sizes));
-        Ok(Network { sizes: self.sizes.clone(), nodes: nodes.collect() })
+        Ok(Network::of(self.sizes.clone(), nodes.collect()))
     }
 
     /// Shares for many marginals: exact inside a clique or on a small domain, and otherwise from

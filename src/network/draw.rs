@@ -1,9 +1,11 @@
-//! Independent draws by the alias method. They use released values only, so any generator will do.
+//! Draws rows, a column at a time. Only released values are used, so any generator will do.
 
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
+use super::balance::fill_by_shares;
+use super::logits::Conditional;
 use super::{Network, Node};
 use crate::codes::{Codes, blocks, cells_of};
 use crate::error::Result;
@@ -53,68 +55,100 @@ pub fn draw_given(
 ) -> Result<()> {
     let sizes = vec![table.len() / width.max(1), width];
     checked_cells(&[0, 1], &sizes)?;
-    let network =
-        Network { nodes: vec![Node::normalised(vec![0, 1], table.to_vec(), &sizes)], sizes };
+    let node = Node::normalised(vec![0, 1], table.to_vec(), &sizes);
+    let network = Network::of(sizes, vec![node]);
     let mut codes = [given, drawn].concat();
     network.draw(&mut codes, seed)?;
     drawn.copy_from_slice(&codes[given.len()..]);
     Ok(())
 }
 
-impl Network {
-    /// Fills the columns that have nodes, in codes stored column by column.
-    pub fn draw(&self, codes: &mut [u16], seed: u64) -> Result<()> {
-        let slots: Vec<_> = self
-            .nodes
-            .iter()
-            .map(|node| alias_slots(&node.table, self.sizes[node.child()]))
-            .collect();
-        self.fill_in_parts(codes, 1 << 14, seed, |codes, rows, rng| {
-            let (mut cells, mut words) = ([0u32; BLOCK], [0u32; BLOCK]);
-            for (node, slots) in self.nodes.iter().zip(&slots) {
-                let size = self.sizes[node.child()];
-                for block in blocks(0..rows, BLOCK) {
-                    let (cells, words) = (&mut cells[..block.len()], &mut words[..block.len()]);
-                    cells_of(
-                        Codes { values: codes, rows },
-                        node.parents(),
-                        &self.sizes,
-                        block.clone(),
-                        cells,
-                    );
+enum Method<'a> {
+    /// The one possible code for each cell of the parents.
+    Lookup(Vec<u16>),
+    Alias(Vec<Slot>),
+    /// From each row's own shares, balanced in the tables over these contexts.
+    Shares(Conditional<'a>, Vec<Vec<usize>>),
+}
+
+/// Fills one node's column, in the quickest way that the node allows.
+pub struct Drawer<'a> {
+    node: &'a Node,
+    sizes: &'a [usize],
+    method: Method<'a>,
+}
+
+impl<'a> Drawer<'a> {
+    /// With no `contexts`, the draws are independent.
+    pub fn new(node: &'a Node, sizes: &'a [usize], contexts: Vec<Vec<usize>>) -> Self {
+        let size = sizes[node.child()];
+        let method = if let Some(codes) = node.only_codes(sizes) {
+            Method::Lookup(codes)
+        } else if node.logits.is_none() && contexts.is_empty() {
+            Method::Alias(alias_slots(&node.table, size))
+        } else {
+            Method::Shares(Conditional::new(node, sizes), contexts)
+        };
+        Self { node, sizes, method }
+    }
+
+    pub fn fill(&self, codes: &mut [u16], rows: usize, rng: &mut SmallRng) {
+        if let Method::Shares(conditional, contexts) = &self.method {
+            return fill_by_shares(conditional, contexts, codes, rows, rng);
+        }
+        let (mut cells, mut words) = ([0u32; BLOCK], [0u32; BLOCK]);
+        let (node, size) = (self.node, self.sizes[self.node.child()]);
+        for block in blocks(0..rows, BLOCK) {
+            let (cells, words) = (&mut cells[..block.len()], &mut words[..block.len()]);
+            cells_of(
+                Codes { values: codes, rows },
+                node.parents(),
+                self.sizes,
+                block.clone(),
+                cells,
+            );
+            let drawn = codes[node.child() * rows..][block].iter_mut().zip(cells.iter());
+            match &self.method {
+                Method::Lookup(only) => drawn.for_each(|(code, &cell)| *code = only[cell as usize]),
+                Method::Alias(slots) => {
                     rng.fill(words);
-                    let drawn = &mut codes[node.child() * rows..][block];
-                    for (code, (&cell, &word)) in
-                        drawn.iter_mut().zip(cells.iter().zip(words.iter()))
-                    {
+                    for ((code, &cell), &word) in drawn.zip(words.iter()) {
                         // The high half picks the slot, and the low half is uniform within it.
                         let scaled = u64::from(word) * size as u64;
                         let own = (scaled >> 32) as usize;
                         let slot = slots[cell as usize * size + own];
-                        *code = std::hint::select_unpredictable(
-                            (scaled as u32) < slot.threshold,
-                            own as u16,
-                            slot.alias,
-                        );
+                        let keeps = (scaled as u32) < slot.threshold;
+                        *code = std::hint::select_unpredictable(keeps, own as u16, slot.alias);
                     }
                 }
+                Method::Shares(..) => {}
             }
-        })
+        }
+    }
+}
+
+impl Network {
+    /// Fills the columns that have nodes, in codes stored column by column.
+    pub fn draw(&self, codes: &mut [u16], seed: u64) -> Result<()> {
+        self.fill_in_parts(codes, 1 << 14, seed, |_| Vec::new())
     }
 
-    /// Runs `fill` on equal parts of at most `part_rows`, in parallel. Each part has its own
+    /// Fills equal parts of at most `part_rows`, in parallel. Each part has its own
     /// generator, so a seed gives the same rows on any number of threads.
     pub(super) fn fill_in_parts(
         &self,
         codes: &mut [u16],
         part_rows: usize,
         seed: u64,
-        fill: impl Fn(&mut [u16], usize, &mut SmallRng) + Sync,
+        contexts: impl Fn(&Node) -> Vec<Vec<usize>>,
     ) -> Result<()> {
         let rows = self.rows_in(codes)?;
         if rows == 0 {
             return Ok(());
         }
+        let nodes = self.resample_head(codes, rows, seed).iter();
+        let drawers: Vec<_> =
+            nodes.map(|node| Drawer::new(node, &self.sizes, contexts(node))).collect();
         let part_rows = rows.div_ceil(rows.div_ceil(part_rows));
         let mut seeds = SmallRng::seed_from_u64(seed);
         let mut parts: Vec<_> = blocks(0..rows, part_rows)
@@ -130,7 +164,7 @@ impl Network {
             parts.into_par_iter().for_each(|(mut columns, mut rng)| {
                 let (mut part, rows) = (Vec::new(), columns[0].len());
                 columns.iter().for_each(|column| part.extend_from_slice(column));
-                fill(&mut part, rows, &mut rng);
+                drawers.iter().for_each(|drawer| drawer.fill(&mut part, rows, &mut rng));
                 columns
                     .iter_mut()
                     .zip(part.chunks_exact(rows))

@@ -1,9 +1,11 @@
-//! Exact marginals and conditionals of a network, by variable elimination.
+//! Exact marginals and conditionals of a network's tables, by variable elimination.
 
+use super::resample::Weighting;
 use super::{Network, Node};
 use crate::codes::{Codes, cells_of};
 use crate::elimination::{Graph, Step};
 use crate::error::{Error, Result, ensure};
+use crate::math::largest;
 use crate::table::{Alignment, MAX_CELLS, checked_cells, project, spread, volume};
 
 struct Factor {
@@ -33,6 +35,7 @@ impl Network {
         self.nodes.iter().partition(|node| is_needed[node.child()])
     }
 
+    /// Under the tables alone.
     pub fn marginal(&self, columns: &[usize]) -> Result<Vec<f64>> {
         checked_cells(columns, &self.sizes)?;
         let (nodes, _) = self.split_ancestors(columns.iter().copied());
@@ -41,8 +44,8 @@ impl Network {
             .map(|node| node.child())
             .filter(|child| !columns.contains(child))
             .collect();
-        let steps =
-            plan(nodes.iter().map(|node| &node.family[..]), others, &self.sizes, MAX_CELLS)?;
+        let graph = Graph::new(self.sizes.len(), nodes.iter().map(|node| &node.family[..]));
+        let steps = affordable(graph.eliminate(others, &self.sizes), &self.sizes, MAX_CELLS)?;
         let mut factors = nodes
             .iter()
             .map(|node| Factor { columns: node.family.clone(), table: node.table.clone() })
@@ -51,10 +54,11 @@ impl Network {
         Ok(product(&factors, columns, &self.sizes))
     }
 
-    /// The network given the evidence, and each pattern's probability. The result has one more
-    /// column, each row's pattern number, which the caller fills in with the fixed columns.
+    /// The network given the evidence, and each pattern's probability under the tables alone. The
+    /// result has one more column, each row's pattern number, which the caller fills in with the
+    /// fixed columns.
     pub fn condition(&self, evidence: &Evidence, max_cells: f64) -> Result<(Self, Vec<f64>)> {
-        let (fixed, patterns, pattern) = (evidence.columns, evidence.patterns, self.sizes.len());
+        let (fixed, patterns) = (evidence.columns, evidence.patterns);
         let is_valid = |(place, &column): (usize, &usize)| {
             self.sizes.get(column).is_some_and(|&size| {
                 patterns.column(place).iter().all(|&code| usize::from(code) < size)
@@ -71,7 +75,71 @@ impl Network {
         };
         ensure(evidence.weights.iter().all(fits), "the weights have the wrong shape")?;
 
-        let sizes = [&self.sizes[..], &[patterns.rows]].concat();
+        let (columns, values) = self.with_implied(evidence);
+        let patterns = Codes { values: &values, rows: patterns.rows };
+        let widened = Evidence { columns: &columns, patterns, weights: evidence.weights };
+        let lookups: usize = columns[fixed.len()..].iter().map(|&own| self.sizes[own]).sum();
+        let lookups = (lookups * patterns.rows) as f64;
+        if lookups > max_cells {
+            return Err(Error::TooLarge(lookups));
+        }
+        let (mut posterior, probabilities) = self.posterior(&widened, max_cells)?;
+        let lookup = |place: usize| {
+            let size = self.sizes[columns[place]];
+            let mut table = vec![0.0; patterns.rows * size];
+            let rows = table.chunks_exact_mut(size).zip(patterns.column(place));
+            rows.for_each(|(row, &code)| row[usize::from(code)] = 1.0);
+            Node { family: vec![self.sizes.len(), columns[place]], table, logits: None }
+        };
+        posterior.nodes.splice(..0, (fixed.len()..columns.len()).map(lookup));
+        if let Some(weighting) = &mut posterior.weighting {
+            weighting.head += columns.len() - fixed.len();
+        }
+        Ok((posterior, probabilities))
+    }
+
+    /// The fixed columns and their patterns, then those of the columns that they leave no choice
+    /// in, such as their coarser copies. Summing those out would take a table for each pattern.
+    fn with_implied(&self, evidence: &Evidence) -> (Vec<usize>, Vec<u16>) {
+        let (mut columns, mut values) =
+            (evidence.columns.to_vec(), evidence.patterns.values.to_vec());
+        let (upward, rows) =
+            (self.nodes.iter().rev().map(|node| (node, true)), evidence.patterns.rows);
+        for (node, is_upward) in upward.chain(self.nodes.iter().map(|node| (node, false))) {
+            let [parent, child] = node.family[..] else { continue };
+            let (known, other) = if is_upward { (child, parent) } else { (parent, child) };
+            let Some(place) = columns.iter().position(|&own| own == known) else { continue };
+            let is_open =
+                !columns.contains(&other) && evidence.weights.iter().all(|own| own.0 != other);
+            let only = |code: usize| {
+                let cell = |own| {
+                    if is_upward {
+                        own * self.sizes[child] + code
+                    } else {
+                        code * self.sizes[child] + own
+                    }
+                };
+                let mut possible =
+                    (0..self.sizes[other]).filter(|&own| node.table[cell(own)] > 0.0);
+                let first = possible.next().unwrap_or_default() as u16;
+                possible.next().is_none().then_some(first)
+            };
+            if is_open
+                && let Some(map) = (0..self.sizes[known]).map(only).collect::<Option<Vec<_>>>()
+            {
+                values.extend_from_within(place * rows..(place + 1) * rows);
+                values[columns.len() * rows..]
+                    .iter_mut()
+                    .for_each(|code| *code = map[usize::from(*code)]);
+                columns.push(other);
+            }
+        }
+        (columns, values)
+    }
+
+    fn posterior(&self, evidence: &Evidence, max_cells: f64) -> Result<(Self, Vec<f64>)> {
+        let (fixed, pattern) = (evidence.columns, self.sizes.len());
+        let sizes = [&self.sizes[..], &[evidence.patterns.rows]].concat();
         let (nodes, untouched) =
             self.split_ancestors(fixed.iter().copied().chain(evidence.weights.iter().map(|w| w.0)));
         let open = |node: &Node| -> Vec<usize> {
@@ -85,9 +153,16 @@ impl Network {
                 .collect()
         };
         let shapes: Vec<_> = nodes.iter().map(|node| open(node)).collect();
-        let unknown =
+        let unknown: Vec<_> =
             nodes.iter().map(|node| node.child()).filter(|child| !fixed.contains(child)).collect();
-        let steps = plan(shapes.iter().map(Vec::as_slice), unknown, &sizes, max_cells)?;
+        let graph = Graph::new(sizes.len(), shapes.iter().map(Vec::as_slice));
+        // Logits read earlier columns, so the posterior must keep their order.
+        let steps = if self.is_exact() {
+            graph.eliminate(unknown, &sizes)
+        } else {
+            graph.eliminate_in_order(unknown.into_iter().rev())
+        };
+        let steps = affordable(steps, &sizes, max_cells)?;
 
         let mut factors: Vec<_> = nodes
             .iter()
@@ -101,13 +176,54 @@ impl Network {
                 .map(|(column, weights)| Factor { columns: vec![*column], table: weights.clone() }),
         );
         let joints: Vec<_> = steps.iter().map(|step| sum_out(&mut factors, step, &sizes)).collect();
+        let probabilities = product(&factors, &[pattern], &sizes);
+        if !self.is_exact() {
+            return Ok((self.proposing(joints, evidence, sizes), probabilities));
+        }
         let posterior = joints
             .into_iter()
             .rev()
             .map(|joint| Node::normalised(joint.columns, joint.table, &sizes));
         let nodes = posterior.chain(untouched.into_iter().cloned()).collect();
-        let probabilities = product(&factors, &[pattern], &sizes);
-        Ok((Self { sizes, nodes }, probabilities))
+        Ok((Self::of(sizes, nodes), probabilities))
+    }
+
+    /// This network with posterior tables in place of its own, and what it takes to weigh its rows.
+    fn proposing(&self, mut joints: Vec<Factor>, evidence: &Evidence, sizes: Vec<usize>) -> Self {
+        let fixed = evidence.columns.iter().enumerate();
+        let fixed =
+            fixed.map(|(place, &c)| (c, evidence.patterns.column(place).to_vec())).collect();
+        let mut weighting = Weighting { head: 0, priors: Vec::new(), is_uneven: false, fixed };
+        let is_evidence = |node: &Node| {
+            evidence.columns.contains(&node.child())
+                || evidence.weights.iter().any(|own| own.0 == node.child())
+        };
+        let end = self.nodes.iter().rposition(is_evidence).map_or(0, |last| last + 1);
+        let (mut nodes, mut is_random) = (Vec::new(), false);
+        for node in &self.nodes[..end] {
+            if !evidence.columns.contains(&node.child()) {
+                let Factor { columns, table } = joints
+                    .pop_if(|joint| joint.columns.last() == Some(&node.child()))
+                    .unwrap_or_else(|| Factor {
+                        columns: node.family.clone(),
+                        table: node.table.clone(),
+                    });
+                is_random |= table
+                    .chunks_exact(sizes[node.child()])
+                    .any(|row| largest(row) < (1.0 - 1e-9) * row.iter().sum::<f64>());
+                nodes.push(Node {
+                    logits: node.logits.clone(),
+                    ..Node::normalised(columns, table, &sizes)
+                });
+            }
+            if node.logits.is_some() {
+                weighting.priors.push(node.clone());
+                weighting.is_uneven |= is_random;
+            }
+        }
+        weighting.head = nodes.len();
+        nodes.extend_from_slice(&self.nodes[end..]);
+        Self { sizes, nodes, weighting: Some(weighting) }
     }
 
     /// A node's table with its fixed columns replaced by the pattern number, which leads `columns`.
@@ -140,13 +256,7 @@ impl Network {
     }
 }
 
-fn plan<'a>(
-    tables: impl Iterator<Item = &'a [usize]>,
-    columns: Vec<usize>,
-    sizes: &[usize],
-    max_cells: f64,
-) -> Result<Vec<Step>> {
-    let steps = Graph::new(sizes.len(), tables).eliminate(columns, sizes);
+fn affordable(steps: Vec<Step>, sizes: &[usize], max_cells: f64) -> Result<Vec<Step>> {
     let cells: f64 =
         steps.iter().map(|step| volume(&step.neighbours, sizes) * sizes[step.column] as f64).sum();
     if cells > max_cells { Err(Error::TooLarge(cells)) } else { Ok(steps) }

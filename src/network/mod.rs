@@ -1,13 +1,21 @@
-//! The one kind of model: conditional tables, sampled in order.
+//! The one kind of model: conditional tables, perhaps with logits added, sampled in order.
 
 mod balance;
 mod draw;
 mod inference;
+pub(crate) mod logits;
+mod resample;
+
+use std::sync::Arc;
 
 use crate::error::{Result, ensure};
-use crate::table::{checked_cells, project};
+use crate::table::{MAX_CELLS, checked_cells, project};
+pub(crate) use draw::Drawer;
 pub use draw::draw_given;
 pub use inference::Evidence;
+use logits::Logits;
+pub use logits::Term;
+use resample::Weighting;
 
 #[derive(Clone)]
 pub struct Node {
@@ -15,6 +23,8 @@ pub struct Node {
     pub family: Vec<usize>,
     /// For each cell of the parents, the child's distribution.
     pub table: Vec<f64>,
+    /// Added to the logarithm of that distribution, which is then scaled to sum to one again.
+    pub logits: Option<Arc<Logits>>,
 }
 
 impl Node {
@@ -35,11 +45,17 @@ impl Node {
                 row.iter_mut().for_each(|share| *share *= scale);
             }
         }
-        Self { family, table }
+        Self { family, table, logits: None }
     }
 
     pub fn child(&self) -> usize {
         self.family[self.family.len() - 1]
+    }
+
+    /// The child's code for each cell of the parents, if they leave no choice.
+    pub fn only_codes(&self, sizes: &[usize]) -> Option<Vec<u16>> {
+        let only = |row: &[f64]| row.iter().position(|&share| share == 1.0).map(|code| code as u16);
+        self.table.chunks_exact(sizes[self.child()]).map(only).collect()
     }
 
     pub fn parents(&self) -> &[usize] {
@@ -51,9 +67,40 @@ pub struct Network {
     pub sizes: Vec<usize>,
     /// Parents come before children. A column with no node is given by the caller.
     pub nodes: Vec<Node>,
+    weighting: Option<Weighting>,
 }
 
 impl Network {
+    pub fn of(sizes: Vec<usize>, nodes: Vec<Node>) -> Self {
+        Self { sizes, nodes, weighting: None }
+    }
+
+    /// Whether it has tables alone, so that marginals and conditionals can be exact.
+    pub fn is_exact(&self) -> bool {
+        self.nodes.iter().all(|node| node.logits.is_none())
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.nodes.iter().flat_map(|node| &node.logits).flat_map(|logits| &logits.terms)
+    }
+
+    /// Checks terms from outside, and gives each to its child's node.
+    pub fn with_terms(mut self, terms: Vec<Term>) -> Result<Self> {
+        let mut places = vec![0; self.sizes.len()];
+        self.nodes.iter().enumerate().for_each(|(place, node)| places[node.child()] = place);
+        let (mut by_child, mut numbers) = (vec![Vec::new(); places.len()], 0.0);
+        for term in terms {
+            numbers += term.check(&self.sizes, |column| places[column] < places[term.child])?;
+            by_child[term.child].push(term);
+        }
+        ensure(numbers <= 4.0 * MAX_CELLS, "the terms are too large")?;
+        for (child, terms) in by_child.into_iter().enumerate().filter(|own| !own.1.is_empty()) {
+            self.nodes[places[child]].logits =
+                Some(Arc::new(Logits::new(terms, self.sizes[child])));
+        }
+        Ok(self)
+    }
+
     /// Checks tables from outside, which may be counts: rows are scaled to sum to one.
     pub fn new(sizes: Vec<usize>, tables: Vec<(Vec<usize>, Vec<f64>)>) -> Result<Self> {
         let mut is_placed = vec![false; sizes.len()];
@@ -73,10 +120,10 @@ impl Network {
             nodes.push(node);
         }
         ensure(nodes.len() == sizes.len(), "a column has no table")?;
-        Ok(Self { sizes, nodes })
+        Ok(Self::of(sizes, nodes))
     }
 
-    fn rows_in(&self, codes: &[u16]) -> Result<usize> {
+    pub(crate) fn rows_in(&self, codes: &[u16]) -> Result<usize> {
         ensure(
             !self.sizes.is_empty() && codes.len().is_multiple_of(self.sizes.len()),
             "the codes do not match the sizes",

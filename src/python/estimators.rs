@@ -2,8 +2,8 @@ use numpy::{PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use super::network::Network;
-use super::{Array, end_to_end};
-use crate::{graphical, measurement, mixture, weights};
+use super::{Array, end_to_end, filled};
+use crate::{graphical, measurement, softmax, weights};
 
 /// Read from the attributes of `hushtable.measurement.Measurement`.
 #[derive(FromPyObject)]
@@ -101,33 +101,51 @@ impl Graphical {
 }
 
 #[pyclass(module = "hushtable._core")]
-pub struct Mixture(mixture::Mixture);
+pub struct Softmax(softmax::Softmax);
 
 #[pymethods]
-impl Mixture {
+impl Softmax {
     #[new]
-    fn new(columns: Vec<Vec<f64>>, components: usize, seed: u64) -> PyResult<Self> {
-        Ok(Self(mixture::Mixture::new(&columns, components, seed)?))
+    fn new(base: &Network, balanced: Vec<usize>) -> PyResult<Self> {
+        Ok(Self(softmax::Softmax::new(&base.0, balanced)?))
     }
 
-    fn add(&mut self, measurement: Measurement) -> PyResult<()> {
-        Ok(self.0.add(measurement.owned()?)?)
+    fn add(
+        &mut self,
+        measurement: Measurement,
+        child: (usize, Vec<u16>),
+        potentials: Vec<(PyReadonlyArray1<u32>, f32)>,
+    ) -> PyResult<()> {
+        let potentials =
+            potentials.into_iter().map(|(groups, scale)| Ok((groups.to_vec()?, scale)));
+        Ok(self.0.add(measurement.owned()?, child, potentials.collect::<PyResult<_>>()?)?)
     }
 
-    fn fit(&mut self, py: Python, total: f64, steps: usize, rates: (f32, f32), pull: f32) {
-        py.detach(|| self.0.fit(total, steps, rates, pull));
+    fn set_moments(
+        &mut self,
+        scores: Vec<(usize, Vec<f32>)>,
+        means: PyReadonlyArray1<f64>,
+        sigma: f64,
+        scale: f32,
+        max_regressors: usize,
+    ) -> PyResult<()> {
+        Ok(self.0.set_moments(scores, means.as_slice()?, (sigma, scale), max_regressors)?)
     }
 
-    fn marginals<'py>(
-        &self,
+    fn fit<'py>(
+        &mut self,
         py: Python<'py>,
-        marginals: Vec<Vec<usize>>,
-        total: f32,
-    ) -> Array<'py, f32> {
-        end_to_end(py, || self.0.marginals(&marginals), |share| share * total)
+        total: f64,
+        rows: usize,
+        steps: Vec<f32>,
+        seed: u64,
+    ) -> Array<'py, u16> {
+        let length = rows * self.0.network.sizes.len();
+        filled(py, length, |codes| self.0.fit(total, &steps, seed, codes))
     }
 
-    fn network(&self, py: Python) -> Network {
-        Network(py.detach(|| self.0.network()))
+    fn network(&self) -> Network {
+        let crate::network::Network { sizes, nodes, .. } = &self.0.network;
+        Network(crate::network::Network::of(sizes.clone(), nodes.clone()))
     }
 }

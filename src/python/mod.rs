@@ -71,7 +71,7 @@ mod _core {
         search_sorted, spell_keys, tally,
     };
     #[pymodule_export]
-    use super::estimators::{Graphical, Mixture, Weights};
+    use super::estimators::{Graphical, Softmax, Weights};
     #[pymodule_export]
     use super::network::{Network, draw_given};
     #[pymodule_export]
@@ -79,7 +79,7 @@ mod _core {
     #[pymodule_export]
     use super::records::{sheet_records, split_cells, text_records, whole_records};
     #[pymodule_export]
-    use super::tables::{count, dependences, misfits};
+    use super::tables::{count, dependences, misfits, products};
 
     #[pymodule_export]
     const MAX_RATE: f64 = crate::noise::MAX_RATE;

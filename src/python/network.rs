@@ -8,6 +8,8 @@ use super::{Array, codes, filled};
 use crate::network::{self, Evidence};
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
+type Tables<'py> = Vec<(Vec<usize>, Floats<'py>)>;
+type Term<'py> = (usize, Floats<'py>, Tables<'py>);
 
 #[pyclass(frozen, module = "hushtable._core")]
 pub struct Network(pub network::Network);
@@ -15,16 +17,25 @@ pub struct Network(pub network::Network);
 #[pymethods]
 impl Network {
     #[new]
-    fn new(
-        py: Python,
-        sizes: Vec<usize>,
-        tables: Vec<(Vec<usize>, PyReadonlyArray1<f64>)>,
-    ) -> PyResult<Self> {
+    #[pyo3(signature = (sizes, tables, terms = Vec::new()))]
+    fn new(py: Python, sizes: Vec<usize>, tables: Tables, terms: Vec<Term>) -> PyResult<Self> {
         let tables = tables
             .into_iter()
             .map(|(family, table)| Ok((family, table.to_vec()?)))
             .collect::<PyResult<_>>()?;
-        Ok(Self(py.detach(|| network::Network::new(sizes, tables))?))
+        let narrow = |own: Floats| own.readonly().as_array().iter().map(|&x| x as f32).collect();
+        let term = |(child, loadings, tables): Term| network::Term {
+            child,
+            loadings: narrow(loadings),
+            tables: tables.into_iter().map(|(context, table)| (context, narrow(table))).collect(),
+        };
+        let terms = terms.into_iter().map(term).collect();
+        Ok(Self(py.detach(|| network::Network::new(sizes, tables)?.with_terms(terms))?))
+    }
+
+    #[getter]
+    fn is_exact(&self) -> bool {
+        self.0.is_exact()
     }
 
     #[getter]
@@ -34,10 +45,11 @@ impl Network {
 
     #[getter]
     fn cells(&self) -> usize {
-        self.0.nodes.iter().map(|node| node.table.len()).sum()
+        let terms = self.0.terms().flat_map(|term| &term.tables).map(|own| own.1.len());
+        self.0.nodes.iter().map(|node| node.table.len()).chain(terms).sum()
     }
 
-    fn tables<'py>(&self, py: Python<'py>) -> Vec<(Vec<usize>, Floats<'py>)> {
+    fn tables<'py>(&self, py: Python<'py>) -> Tables<'py> {
         self.0
             .nodes
             .iter()
@@ -45,8 +57,21 @@ impl Network {
             .collect()
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Vec<usize>, Vec<(Vec<usize>, Floats<'py>)>) {
-        (self.sizes(), self.tables(py))
+    fn terms<'py>(&self, py: Python<'py>) -> Vec<Term<'py>> {
+        let wide = |values: &[f32]| PyArray1::from_iter(py, values.iter().copied().map(f64::from));
+        let term = |term: &network::Term| {
+            let tables = term.tables.iter().map(|(context, table)| (context.clone(), wide(table)));
+            (term.child, wide(&term.loadings), tables.collect())
+        };
+        self.0.terms().map(term).collect()
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Vec<usize>, Tables<'py>, Vec<Term<'py>>) {
+        (self.sizes(), self.tables(py), self.terms(py))
+    }
+
+    fn evidence_factors<'py>(&self, py: Python<'py>, proposals: usize, seed: u64) -> Floats<'py> {
+        PyArray1::from_vec(py, py.detach(|| self.0.evidence_factors(proposals, seed)))
     }
 
     fn marginal<'py>(&self, py: Python<'py>, columns: Vec<usize>) -> Array<'py, f64> {

@@ -3,6 +3,7 @@ use pyo3::prelude::*;
 
 use super::{Array, codes, end_to_end};
 use crate::error::{Error, ensure};
+use crate::moments;
 use crate::scores::{self, Dependence};
 
 #[pyfunction]
@@ -13,6 +14,17 @@ pub fn count<'py>(
 ) -> Array<'py, i64> {
     let codes = codes(&values)?;
     end_to_end(values.py(), || crate::count::count(codes, &sizes, &marginals), i64::from)
+}
+
+#[pyfunction]
+pub fn products<'py>(
+    values: PyReadonlyArray2<'py, u16>,
+    scores: Vec<(usize, Vec<i16>)>,
+    bound: u32,
+    is_l1: bool,
+) -> Array<'py, i64> {
+    let (py, codes) = (values.py(), codes(&values)?);
+    Ok(PyArray1::from_vec(py, py.detach(|| moments::products(codes, &scores, bound, is_l1))?))
 }
 
 type Table<'py> = Bound<'py, PyArray1<i64>>;
@@ -27,7 +39,8 @@ fn slices<'a>(tables: &'a [Table]) -> PyResult<Vec<&'a [i64]>> {
 pub fn misfits<'py>(
     tables: Vec<Table>,
     estimates: PyReadonlyArray1<'py, f32>,
-    slack: i64,
+    slack: f32,
+    spread: f32,
 ) -> Array<'py, i64> {
     let (py, tables, mut estimates) = (estimates.py(), slices(&tables)?, estimates.as_slice()?);
     ensure(
@@ -35,7 +48,7 @@ pub fn misfits<'py>(
         "the estimates have the wrong shape",
     )?;
     let score = |table: &&[i64]| {
-        scores::misfit(table, estimates.split_off(..table.len()).unwrap_or_default(), slack)
+        scores::misfit(table, estimates.split_off(..table.len()).unwrap_or_default(), slack, spread)
     };
     Ok(PyArray1::from_vec(py, py.detach(|| tables.iter().map(score).collect())))
 }

@@ -172,16 +172,3 @@ def test_a_trees_size_is_known_before_it_is_built():
     for pair in [(0, 1), (1, 2), (2, 3)]:
         model.add(Measurement.of(pair, np.ones(100), 1.0), 1)
     assert model.cells_with([(1, 2), (3, 4), (0, 3)]) == [0, 400, 2010]
-
-
-def test_a_mixture_fits_its_measurements_and_agrees_with_its_network(network):
-    _, joint = network
-    marginals = [(0, 1, 2), (1, 3), (4, 0), (0, 2, 3, 4), (1,)]
-    model = _core.Mixture([summed(joint, [column]).tolist() for column in range(5)], 64, 0)
-    for columns in marginals:
-        model.add(Measurement.of(columns, summed(joint, columns) * 1e5, 10.0))
-    model.fit(1e5, 400, (0.3, 0.01), 100)
-    for columns in marginals:
-        shares = model.marginals([columns], 1)
-        assert np.abs(shares - summed(joint, columns)).sum() < 0.03
-        assert np.allclose(shares, model.network().marginal(columns), atol=1e-5)

@@ -4,12 +4,10 @@ import numpy as np
 import pytest
 
 from hushtable.estimation.blend import Blend
-from hushtable.estimation.ensemble import Ensemble
 from hushtable.estimation.graphical import Graphical
 from hushtable.estimation.measurement import Measurement, Total
-from hushtable.estimation.mixture import Mixture
 from hushtable.estimation.settings import SETTINGS, Prior
-from hushtable.estimation.structural_zeros import StructuralZeros
+from hushtable.estimation.structural_zeros import sharpened
 from hushtable.estimation.weights import Weights
 
 SIZES, SIGMA = [2, 3], 5.0
@@ -27,8 +25,6 @@ ESTIMATORS = {
     "graphical": graphical,
     "shrinking": lambda: graphical(prior=SETTINGS.shrinking_prior),
     "weights": lambda: Weights(SIZES, Total(ONE_WAY), replays=5, average=False),
-    "mixture": lambda: Mixture(2, ONE_WAY, Total(ONE_WAY), SIGMA, seed=0),
-    "ensemble": lambda: Ensemble(graphical(), ONE_WAY, SIGMA, tables=1),
 }
 
 
@@ -38,9 +34,7 @@ def test_an_estimator_recovers_a_measured_pair(name):
     for measurement in [*ONE_WAY, PAIR]:
         model.add(measurement)
     model.fit(is_final=True)
-    blend = model.blend() if name == "ensemble" else Blend.of(model.network())
-    # The mixture is pulled toward independence, which is about 1,500 rows away.
-    rows_off = 150 if name == "mixture" else 30
+    blend, rows_off = Blend.of(model.network()), 30
     np.testing.assert_allclose(model.marginals([(0, 1)]), PAIR.counts, atol=rows_off)
     np.testing.assert_allclose(blend.marginal([0, 1]) * COUNTS.sum(), PAIR.counts, atol=rows_off)
 
@@ -64,5 +58,5 @@ def test_candidates_that_would_outgrow_the_tree_are_left_out():
 
 def test_noise_beside_a_one_to_one_pair_is_taken_for_zero():
     noisy = Measurement.of((0, 1), (np.eye(3) * 1_000 + 2).ravel(), SIGMA)
-    sharpened = StructuralZeros([3, 3], Total([noisy])).sharpened(noisy)
-    np.testing.assert_array_equal(sharpened.counts.reshape(3, 3), np.eye(3) * 1_002)
+    sure = sharpened(noisy, [3, 3], Total([noisy]).rows)
+    np.testing.assert_array_equal(sure.counts.reshape(3, 3), np.eye(3) * 1_002)

@@ -33,7 +33,7 @@ def error(table, model, marginals):
 
 
 def limit_tree(monkeypatch, cells):
-    monkeypatch.setattr(auto, "ESTIMATION", auto.ESTIMATION._replace(tree_cells=cells))
+    monkeypatch.setattr(auto, "SETTINGS", auto.SETTINGS._replace(tree_cells=(cells, cells)))
 
 
 def measured(model):
@@ -174,7 +174,7 @@ def test_a_target_draws_measurements_to_its_column():
     assert aimed > 1.5 * plain
 
 
-def test_the_mixture_takes_over_where_a_tree_has_no_room(monkeypatch):
+def test_the_softmax_takes_over_where_a_tree_has_no_room(monkeypatch):
     limit_tree(monkeypatch, 300)
     rng = np.random.default_rng(0)
     hidden = rng.integers(6, size=20_000)
@@ -191,7 +191,7 @@ def test_the_mixture_takes_over_where_a_tree_has_no_room(monkeypatch):
     )
 
 
-@pytest.mark.parametrize("tree_cells", [300, 450_000], ids=["mixture", "tree"])
+@pytest.mark.parametrize("tree_cells", [300, 450_000], ids=["softmax", "tree"])
 def test_columns_that_go_missing_together_do_so_in_the_output(monkeypatch, tree_cells):
     limit_tree(monkeypatch, tree_cells)
     table, schema = chain(40_000, 8, 8)
@@ -203,7 +203,7 @@ def test_columns_that_go_missing_together_do_so_in_the_output(monkeypatch, tree_
 
 
 @pytest.mark.parametrize("epsilon", [3, 1_000])
-def test_a_column_that_fixes_another_does_so_in_a_mixture(monkeypatch, epsilon):
+def test_a_column_that_fixes_another_does_so_in_a_softmax(monkeypatch, epsilon):
     limit_tree(monkeypatch, 300)
     table, schema = chain(20_000, 5, 12)
     table = table.assign(twin=table["c0"])
@@ -213,7 +213,7 @@ def test_a_column_that_fixes_another_does_so_in_a_mixture(monkeypatch, epsilon):
         ht.Auto([("c0", "twin"), *pairwise(schema)]),
         epsilon,
     )
-    assert len(model.release.tables[0].blend.networks[-1].sizes) > 6
+    assert not model.release.tables[0].blend.is_exact
     assert error(table, model, [("c0", "twin")]) < 0.015
 
 

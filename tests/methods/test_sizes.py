@@ -7,7 +7,7 @@ import pytest
 import hushtable as ht
 from hushtable.columns.types import MAX_LABELS
 from hushtable.demo import residents
-from hushtable.estimation import blend
+from hushtable.estimation import blend, splitting
 from hushtable.methods import METHODS
 
 LONG = dict.fromkeys("ab", ht.Categorical(range(MAX_LABELS)))
@@ -87,9 +87,9 @@ def test_both_ways_of_splitting_codes_give_one_distribution(monkeypatch):
     rng = np.random.default_rng(0)
     tables = [([0], rng.random(2)), ([0, 1], rng.random(18)), ([1, 2], rng.random(18))]
     model = blend.Blend.of(ht._core.Network([2, 9, 2], tables))
-    splits = {1: blend.Split(np.arange(20, dtype=np.uint16) % 9, rng.random(20))}
+    splits = {1: splitting.Split(np.arange(20, dtype=np.uint16) % 9, rng.random(20))}
     hidden = model.split(splits)
-    monkeypatch.setattr(blend, "_SMALL_SPLIT", 0)
+    monkeypatch.setattr(splitting, "_SMALL_SPLIT", 0)
     direct = model.split(splits)
     assert [len(own.networks[0].sizes) for own in (hidden, direct)] == [4, 3]
     np.testing.assert_allclose(hidden.marginal([0, 1, 2]), direct.marginal([0, 1, 2]))

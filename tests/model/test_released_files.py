@@ -24,6 +24,13 @@ def test_a_model_of_format_1_opens_whole():
     assert rows["id"].is_unique
 
 
+def test_a_mixture_of_format_1_opens_whole():
+    model = ht.load(FIXTURES / "mixture-format-1.model")
+    assert 256 in model.release.tables[0].blend.networks[-1].sizes
+    assert model.count({"a": 0, "f": 0}) == pytest.approx(3_089.60, abs=0.01)
+    assert (model.sample(9_000, given={"a": 0}, seed=0)["f"] == 0).mean() > 0.4
+
+
 def test_a_database_of_format_1_opens_whole():
     database = ht.load(FIXTURES / "database-format-1.model")
     assert (database.people, database.receipt.unit) == (
@@ -49,6 +56,14 @@ def test_a_model_of_format_2_opens_whole():
     expected = {"owned": 3_183, "rented": 2_143, "shared": 671}
     assert model.marginal("housing").to_dict() == pytest.approx(expected, abs=20)
     assert model.sample(seed=0).groupby("patient_id")["sex"].nunique().max() == 1
+
+
+def test_a_softmax_of_format_3_opens_whole():
+    model = ht.load(FIXTURES / "model-format-3.model")
+    assert (model.rows, len(model.measurements)) == (1_504, 8)
+    assert len(model.release.tables[0].blend.networks[0].terms()) == 7
+    rows = model.sample(20_000, seed=0)
+    assert rows["age"].corr(rows["income"]) == pytest.approx(0.07, abs=0.02)
 
 
 def test_a_database_of_format_2_opens_whole():

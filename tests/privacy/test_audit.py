@@ -1,13 +1,14 @@
 """Every method, for every unit of privacy, passes record and replay and keeps to its receipt."""
 
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 import hushtable as ht
 from hushtable.features.quantities import Cell
-from hushtable.methods import METHODS
+from hushtable.methods import METHODS, auto
 from privacy.audit import check_neighbour, check_spend, record, saved
 from privacy.neighbours import PLACES, STRANGERS, fit_of, linked, named_key, person, rows, wide
 
@@ -65,6 +66,18 @@ def test_the_order_of_a_persons_rows_changes_nothing():
 )
 def test_settings_that_take_other_paths(method, unit, delta):
     audit(unit, method, [STRANGERS[:1], STRANGERS[1:]], False, delta)
+
+
+@deltas
+@pytest.mark.parametrize("unit", [rows, person, linked])
+def test_moments_and_the_rounds_of_a_softmax(monkeypatch, unit, delta):
+    """These tables are so small that they would get neither."""
+    forced = {"tree_cells": (9, 9), "tree_tables": 0.5, "moment_shares": (0.2,) * 4}
+    monkeypatch.setattr(auto, "SETTINGS", auto.SETTINGS._replace(table_factors=(2, 2), **forced))
+    monkeypatch.setattr(auto, "refine", refine := Mock(wraps=auto.refine))
+    audit(unit, "auto", [STRANGERS[:1], STRANGERS[1:]], True, delta)
+    assert refine.called
+    assert "measuring moments" in fit_of(unit, [], "auto", True, delta)().receipt.shares()
 
 
 @pytest.mark.parametrize("method", METHODS)

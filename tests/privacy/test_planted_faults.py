@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import hushtable as ht
+from hushtable import _core
 from hushtable.estimation.measurement import Measurement, Total
+from hushtable.methods import auto
 from hushtable.privacy import Curator, View, bounding, noise
 from hushtable.privacy import filter as privacy_filter
 from privacy.audit import Leak, check_neighbour, check_spend, record
@@ -28,6 +30,13 @@ def assert_caught(fault, unit=rows, method="mst", delta=1e-6, strangers=STRANGER
 def test_too_little_noise(monkeypatch, share, delta, power):
     monkeypatch.setattr(noise, "_below", lambda rate: float(rate) / share**power)
     assert_caught("the noise is too little", delta=delta)
+
+
+def test_scores_that_are_not_shortened(monkeypatch):
+    real = _core.products
+    monkeypatch.setattr(auto, "bound_of", lambda *_: 100)
+    monkeypatch.setattr(_core, "products", lambda codes, own, _, l1: real(codes, own, 2**31, l1))
+    assert_caught("past its sensitivity", method="auto")
 
 
 def test_an_uncharged_exact_read():

@@ -93,15 +93,21 @@ def test_the_sensitivities_are_nearly_reached(kind, table, move):
 
 
 @seeded
-@given(tables, st.data(), st.integers(0, 50))
-def test_a_row_moves_a_misfit_by_one_whatever_the_estimates(table, data, slack):
+@given(tables, st.data(), st.integers(0, 50), st.floats(0, 40))
+def test_a_row_moves_a_misfit_by_one_whatever_the_estimates(table, data, slack, spread):
     guesses = st.floats(-5, 20, width=32) | st.floats(width=32)
     estimates = data.draw(arrays(np.float32, table.size, elements=guesses))
     rounded = np.nan_to_num(estimates.astype(float)).clip(0, 1e13).round().astype(np.int64)
-    (score,) = _core.misfits([table.ravel()], estimates, slack)
+    (score,) = _core.misfits([table.ravel()], estimates, slack, 0)
     assert score == (np.abs(table.ravel() - rounded) - slack).clip(0).sum()
+    (score,) = _core.misfits([table.ravel()], estimates, slack, spread)
     for more in with_one_more(table):
-        assert abs(_core.misfits([more.ravel()], estimates, slack)[0] - score) <= 1
+        assert abs(_core.misfits([more.ravel()], estimates, slack, spread)[0] - score) <= 1
+
+
+def test_a_larger_estimate_is_allowed_a_larger_error():
+    counts, estimates = np.array([130, 4]), np.array([100, 0], np.float32)
+    assert _core.misfits([counts], estimates, 1, 2).tolist() == [9 + 3]
 
 
 @contextmanager

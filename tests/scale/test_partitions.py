@@ -1,9 +1,11 @@
 """Where the rows live, and how they are split, changes nothing."""
 
+import gc
 import os
 import stat
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,8 @@ from hushtable.base.progress import listener
 from hushtable.demo import residents
 from hushtable.privacy import executors
 from hushtable.release import batches
+from hushtable.release.decoding import decode
+from hushtable.release.sampling import draw
 
 distributed = pytest.importorskip("distributed")
 
@@ -145,3 +149,16 @@ def test_a_seed_gives_the_same_rows_on_any_number_of_threads():
         )
 
     assert digest("1") == digest("5")
+
+
+def test_a_batch_is_freed_without_waiting_for_the_collector():
+    release = ht.fit(residents(2_000), 1, method="mst", insecure_seed=1).release
+    samples = draw(release, 100, np.random.default_rng(0))
+    kept = weakref.ref(samples[0])
+    gc.disable()
+    try:
+        decode(release, release.layouts[0], samples)
+        del samples
+        assert kept() is None
+    finally:
+        gc.enable()

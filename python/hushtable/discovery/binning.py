@@ -11,11 +11,14 @@ from hushtable.features.bins import Bins
 from hushtable.features.selection import spans_of
 
 
-def bins_for(draft: ColumnDraft, rows: float, sigma: float) -> tuple[Bins, Floats, Floats]:
+def bins_for(
+    draft: ColumnDraft, rows: float, sigma: float, is_fine: bool
+) -> tuple[Bins, Floats, Floats]:
     """The bins, with their estimated counts and variances. `sigma` is a typical measurement's."""
     assert draft.scale is not None
     scale, histogram = draft.scale, draft.histogram or _guess(draft)
-    wanted = int(np.clip(SETTINGS.bin_factor * np.sqrt(rows / sigma), *SETTINGS.bins))
+    factor, most = SETTINGS.bin_factors[is_fine], SETTINGS.max_bins[is_fine]
+    wanted = int(np.clip(factor * np.sqrt(rows / sigma), SETTINGS.least_bins, most))
     cuts = np.ravel([span for condition in draft.conditions for span in spans_of(scale, condition)])
     if is_measured := histogram.is_measured:
         histogram = histogram.tapered(scale)
@@ -82,5 +85,5 @@ def _guess(draft: ColumnDraft) -> NoisyHistogram:
         width = max(draft.scale.tick(1), 1) + bool(draft.scale.step)
         start = max(start, min(0, end - width, np.nextafter(end, -np.inf)))
         end = min(end, max(start + width, draft.scale.after(start)))
-    edges = np.linspace(start, end, SETTINGS.bins[0] + 2)
+    edges = np.linspace(start, end, SETTINGS.least_bins + 2)
     return NoisyHistogram.flat(np.unique(np.floor(edges) if draft.scale.step else edges))

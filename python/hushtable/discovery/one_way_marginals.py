@@ -20,12 +20,12 @@ from hushtable.features.quantities import SavedQuantity
 from hushtable.privacy import Curator
 from hushtable.schema import Boolean, Categorical, Column, Text
 
-ONE_WAY_SHARE = SETTINGS.one_way_share
+ONE_WAY_SHARE = SETTINGS.one_way_shares[0]
 _EXTRAS = len(Extra)
 
 
 def measure_one_way_marginals(
-    discovery: Discovery, curator: Curator, drafts: list[ColumnDraft]
+    discovery: Discovery, curator: Curator, drafts: list[ColumnDraft], is_fine: bool
 ) -> tuple[list[Feature], list[Measurement]]:
     """The finished columns, and one measurement for each.
 
@@ -36,8 +36,14 @@ def measure_one_way_marginals(
     announce("Counting each column")
     codecs, discovered = {}, {}
     for draft in drafts:
-        codecs[draft], discovered[draft] = _provisional(draft, discovery, curator)
-    counted = _count(curator, codecs, discovery.budget * ONE_WAY_SHARE)
+        codecs[draft], discovered[draft] = _provisional(draft, discovery, curator, is_fine)
+    is_reused = discovery.curator is curator
+    share = float(
+        np.interp(
+            discovery.spent_share * is_reused, SETTINGS.reused_shares, SETTINGS.one_way_shares
+        )
+    )
+    counted = _count(curator, codecs, discovery.budget * share)
     # Missing or unlisted cells near the noise get a closer look, rather than a toss-up.
     if doubtful := {d: codecs[d] for d in drafts if _is_doubtful(d, counted[d], curator)}:
         share = min(
@@ -51,11 +57,12 @@ def measure_one_way_marginals(
     measurements = []
     for draft, known in counted.items():
         noise = known.noise_scale(curator.is_pure)
-        if discovery.curator is curator:
+        if is_reused:
             known = known.averaged(discovered[draft])
         codec, known = _with_tails(draft, codecs[draft], known, noise, rows)
         counts, extras = known.counts[:-_EXTRAS], known.counts[-_EXTRAS:]
-        extras = extras * (extras > noise.threshold(SETTINGS.clear_z))
+        sharpening = np.sqrt(known.precision[-_EXTRAS:]) * noise.sigma
+        extras = extras * (extras * sharpening > noise.threshold(SETTINGS.clear_z))
         codec = _settled(draft, codec, counts, extras, noise)
         measurements.append(_by_code(len(features), codec, known, extras))
         features.append(
@@ -77,19 +84,21 @@ def _count(
 
 
 def _provisional(
-    draft: ColumnDraft, discovery: Discovery, curator: Curator
+    draft: ColumnDraft, discovery: Discovery, curator: Curator, is_fine: bool
 ) -> tuple[Codec, Measurement]:
     """The bins and labels, and what discovery has measured of their classes."""
     bins, counts, variances = None, np.zeros(0), np.zeros(0)
     if isinstance(draft.column, Numeric):
         sigma = curator.noise_scale(discovery.budget, 3 * discovery.columns).sigma
         is_measured = draft.histogram is not None and draft.histogram.is_measured
-        bins, counts, variances = bins_for(draft, discovery.total.rows if is_measured else 0, sigma)
+        rows = discovery.total.rows if is_measured else 0
+        bins, counts, variances = bins_for(draft, rows, sigma, is_fine)
     found = {_typed(label, draft): estimate for label, estimate in draft.labels.items()}
     if (labels := _declared_labels(draft.column)) is None:
         labels = tuple(sorted(found, key=lambda label: (isinstance(label, str), label)))
     unmeasured = (0, np.inf)
-    rest = np.array([found.get(label, unmeasured) for label in labels] + [unmeasured] * _EXTRAS)
+    extras = [draft.blanks if extra == Extra.BLANK else unmeasured for extra in Extra]
+    rest = np.array([found.get(label, unmeasured) for label in labels] + extras)
     counts, variances = np.r_[counts, rest[:, 0]], np.r_[variances, rest[:, 1]]
     return Codec(bins, labels), Measurement.of((), counts, np.sqrt(variances))
 

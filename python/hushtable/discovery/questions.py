@@ -51,6 +51,7 @@ class ColumnDraft:
     scale: Scale | None = None
     histogram: NoisyHistogram | None = None
     labels: dict[str, tuple[float, float]] = field(default_factory=dict)  # count and variance
+    blanks: tuple[float, float] = (0.0, np.inf)  # likewise, if a look has counted them
     spikes: list[float] = field(default_factory=list)
 
     @property
@@ -110,7 +111,7 @@ class Discovery:
         self.curator, self.budget, self.columns = curator, budget, max(columns, 1)
         self.notes: list[str] = []
         self._left = budget * SETTINGS.max_share if most is None else most
-        self._total = total
+        self._total, self.spent_share = total, 0.0
 
     @property
     def total(self) -> Total:
@@ -137,6 +138,7 @@ class Discovery:
     def _spend(self, cost: float) -> float:
         cost = min(cost, self._left / 2)
         self._left -= cost
+        self.spent_share += cost / self.budget
         return cost
 
     def ask(

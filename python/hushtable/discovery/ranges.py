@@ -38,6 +38,10 @@ def find_ranges(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
         ]
     if is_fine:
         _find_tails(discovery, edges, seen)
+    for draft, known in seen.items():
+        # In text, the cells that are no number could be words as well as blanks.
+        if not draft.is_written:
+            draft.blanks = known.counts[-1], known.variance[-1]
 
 
 def _coarse_edges(draft: ColumnDraft, is_fine: bool) -> Floats:

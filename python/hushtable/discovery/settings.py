@@ -28,7 +28,8 @@ class Settings(NamedTuple):
     # The budget: a better description of each column, or better links between them.
     max_share: float = 0.75
     row_count_share: float = 0.004
-    one_way_share: float = 0.05
+    one_way_shares: tuple[float, float] = (0.05, 0.03)  # falling, as the earlier looks take
+    reused_shares: tuple[float, float] = (0.15, 0.3)  # from this much of the budget to this much
     recount_share: float = 0.04  # at most
     usual_signal: float = 1500  # at which prices hold. Larger tables pay less, smaller ones more
     price_factors: tuple[float, float] = (0.25, 2.2)  # the least and the most
@@ -83,8 +84,9 @@ class Settings(NamedTuple):
     max_pieces: int = 1024
     bunched_share: float = 0.7  # a piece with this much probably has it in a small part
     split_z: float = 8  # a piece must pass this to be split again, or into the most parts
-    bins: tuple[int, int] = (3, 40)  # the fewest and the most
-    bin_factor: float = 0.7  # times the root of the signal, for the number of bins
+    least_bins: int = 3
+    max_bins: tuple[int, int] = (40, 200)  # for most methods, and for one that wants them fine
+    bin_factors: tuple[float, float] = (0.7, 1.1)  # likewise: bins for each root of the signal
     bin_excess: float = 1.25  # pieces for each wanted bin, past which they are grouped
     large_spike: float = 0.1  # a share of the rows that stray ones must not swell
     unlisted_note_share: float = 0.05  # of a column: a warning, or a quieter fit

@@ -1,14 +1,16 @@
 """A weighted set of networks over the same columns, which is what every method produces."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import numpy as np
 
 from hushtable import _core
 from hushtable.base.arrays import Booleans, Codes, Floats, Integers, Marginal
 from hushtable.errors import LimitError, OptionError
+from hushtable.estimation.splitting import Split, Tables, Terms, renumbered, split_columns
 
 _NO_PATTERN = np.zeros((0, 1), np.uint16)
 _PATTERN_CELLS = 1 << 23
@@ -16,20 +18,15 @@ _MOST_CELLS = 1 << 26
 # Balancing costs about rows × tables × codes. Past this, rows are so many that it gains little.
 _BALANCE_WORK = 2e9
 _BALANCED_ROWS = 500_000
+_DRAWN_ROWS = 1 << 18
 _TABLE_RANGE = (12, 80)
 _MOST_SHARES = 16
 _CELLS_PER_TABLE = 1_000
-_SMALL_SPLIT = 1 << 18
 _LEAST_SHARE = 1e-15
-
-_Tables = list[tuple[list[int], Floats]]
-
-
-class Split(NamedTuple):
-    """For each of a column's new codes, the old code that it is a part of, and its weight there."""
-
-    owners: Codes
-    weights: Floats
+# With logits, probabilities come from this many drawn rows. A condition that too few of them meet
+# is weighed from proposals that all meet it.
+_COUNTED_ROWS, _COUNTED_CELLS, _ENOUGH_ROWS = 1 << 18, 1 << 25, 2_000
+_PROPOSALS, _LEAST_PROPOSALS = 1 << 16, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,32 +45,31 @@ class Blend:
     def sizes(self) -> list[int]:
         return self.networks[0].sizes[: self.width]
 
-    def _rebuilt(self, edit: Callable[[list[int], _Tables], _Tables]) -> "Blend":
-        """`edit` returns a network's new tables, and changes its sizes to match."""
+    def _rebuilt(self, edit: Callable[[list[int], Tables, Terms], Tables]) -> "Blend":
+        """`edit` returns a network's new tables, and changes its sizes and terms to match."""
         networks = []
         for network in self.networks:
-            tables = edit(sizes := network.sizes, network.tables())
-            networks.append(_core.Network(sizes, tables))
+            tables = edit(sizes := network.sizes, network.tables(), terms := network.terms())
+            networks.append(_core.Network(sizes, tables, terms))
         return replace(self, networks=tuple(networks))
 
     def split(self, splits: Mapping[int, Split]) -> "Blend":
         """Give some columns new codes."""
-
-        def edit(sizes: list[int], tables: _Tables) -> _Tables:
-            for column, split in splits.items():
-                tables = _split(sizes, tables, column, split)
-            return tables
-
-        return self._rebuilt(edit) if splits else self
+        return self._rebuilt(partial(split_columns, splits)) if splits else self
 
     def smoothed(self) -> "Blend":
         """With no row impossible."""
-        return self._rebuilt(lambda _, tables: [(f, table + _LEAST_SHARE) for f, table in tables])
+        return self._rebuilt(lambda _, tables, __: [(f, own + _LEAST_SHARE) for f, own in tables])
 
     def detached(self, columns: Collection[int]) -> "Blend":
         """With these columns drawn each on its own."""
         alone = {column: ([column], self.marginal([column])) for column in columns}
-        return self._rebuilt(lambda _, tables: [alone.get(own[0][-1], own) for own in tables])
+
+        def edit(_: list[int], tables: Tables, terms: Terms) -> Tables:
+            terms[:] = [term for term in terms if term[0] not in alone]
+            return [alone.get(own[0][-1], own) for own in tables]
+
+        return self._rebuilt(edit)
 
     def with_flags(self, flags: Sequence[tuple[Marginal, Booleans]]) -> "Blend":
         """With a column of 0 or 1 for each flag, looked up in a table over earlier columns."""
@@ -82,35 +78,68 @@ class Blend:
             for column, (parents, table) in enumerate(flags, self.width)
         ]
 
-        def edit(sizes: list[int], tables: _Tables) -> _Tables:
+        def moved(column: int) -> int:
+            return column + len(flags) * (column >= self.width)
+
+        def edit(sizes: list[int], tables: Tables, terms: Terms) -> Tables:
             sizes[self.width : self.width] = [2] * len(flags)
-            moved = [([c + len(flags) * (c >= self.width) for c in f], own) for f, own in tables]
-            return moved + added
+            terms[:] = renumbered(terms, moved)
+            return [(list(map(moved, family)), own) for family, own in tables] + added
 
         return replace(self._rebuilt(edit), width=self.width + len(flags))
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether its marginals can be summed out. Logits rule that out, so rows are drawn."""
+        return all(network.is_exact for network in self.networks)
+
+    @cached_property
+    def _rows(self) -> Codes:
+        rows = min(_COUNTED_ROWS, _COUNTED_CELLS // len(self.networks[0].sizes))
+        return self.sample(rows, np.random.default_rng(0), {}, {}, is_balanced=True)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_rows"}
+
     def marginal(self, columns: Sequence[int]) -> Floats:
-        shares: Floats = np.einsum(
-            "i,ij", self.weights, [network.marginal(columns) for network in self.networks]
-        )
-        return shares
+        if self.is_exact:
+            return self._marginal_of_tables(columns)
+        shares = _core.count(self._rows, self.sizes, [columns]).astype(float)
+        if not shares.reshape(self.sizes[columns[0]], -1).any(axis=1).all():
+            # One more row's worth, so that a code too rare to be drawn still shows its partners.
+            with suppress(LimitError):
+                shares += self._marginal_of_tables(columns)
+        return np.asarray(shares / shares.sum())
+
+    def _marginal_of_tables(self, columns: Sequence[int]) -> Floats:
+        shares = [network.marginal(columns) for network in self.networks]
+        return np.asarray(np.einsum("i,ij", self.weights, shares))
 
     def chance(self, chances: Mapping[int, Floats]) -> float:
         """The probability that a row meets a condition on each of some columns."""
-        return float(self._conditioned([], _NO_PATTERN, chances, _MOST_CELLS)[1].sum())
+        if not self.is_exact:
+            met = np.ones(self._rows.shape[1])
+            for column, own in chances.items():
+                met *= own[self._rows[column]]
+            if np.count_nonzero(met) >= _ENOUGH_ROWS:
+                return float(met.mean())
+        found = self._conditioned([], _NO_PATTERN, chances, _MOST_CELLS)
+        return float(_corrected(*found).sum())
 
     def chances_given(self, fixed: Mapping[int, Codes], chances: Mapping[int, Floats]) -> Floats:
         """As `chance`, for each row, given its codes in other columns."""
         patterns, numbers = _patterns(np.array(list(fixed.values()), np.uint16))
         meeting, any_row = (
-            np.concatenate([j.sum(axis=1) for *_, j in self._in_batches([*fixed], patterns, own)])
-            for own in (chances, {})
+            np.concatenate([_corrected(*own[1:]).sum(axis=1) for own in batches])
+            for batches in (self._in_batches([*fixed], patterns, own) for own in (chances, {}))
         )
         return np.asarray(meeting / np.maximum(any_row, 1e-300))[numbers]
 
     def _conditioned(
         self, columns: list[int], patterns: Codes, chances: Mapping[int, Floats], max_cells: int
     ) -> tuple[list[_core.Network], Floats]:
+        """The networks given the evidence, and by their tables alone, the probability of each
+        pattern together with each network."""
         weights = [(column, own.tolist()) for column, own in chances.items()]
         found = [
             network.condition(columns, patterns, weights, max_cells) for network in self.networks
@@ -160,20 +189,28 @@ class Blend:
                 network.draw(codes, seed)
             return codes[: self.width]
 
+        def fresh(network: _core.Network, count: int) -> Codes:
+            """A few rows at a time, since hidden columns can take far more room than the rest."""
+            codes, step = (
+                np.empty((self.width, count), np.uint16),
+                max(rows * bool(tables), _DRAWN_ROWS),
+            )
+            for start in range(0, count, step):
+                part = codes[:, start : start + step]
+                part[:] = fill(network, np.zeros((len(network.sizes), part.shape[1]), np.uint16))
+            return codes
+
         if not rows or not self.width:
             return np.zeros((self.width, rows), np.uint16)
         if not fixed:
             networks, shares = list(self.networks), np.array(self.weights)
             if chances:
-                networks, (shares,) = self._conditioned([], _NO_PATTERN, chances, _MOST_CELLS)
-                _check_possible(shares.sum())
+                networks, joint = self._conditioned([], _NO_PATTERN, chances, _MOST_CELLS)
+                (shares,) = _network_odds(networks, joint)
             # Rounded at random, so that even one row comes from each network at its rate.
             ends = np.floor(np.cumsum(shares[:-1] / shares.sum()) * rows + rng.random())
             counts = np.diff([0, *ends.clip(0, rows), rows]).astype(int)
-            parts = [
-                fill(network, np.zeros((len(network.sizes), count), np.uint16))
-                for network, count in zip(networks, counts, strict=True)
-            ]
+            parts = list(map(fresh, networks, counts))
             return parts[0] if len(parts) == 1 and not tables else _shuffled(parts, rng)
 
         columns, sampled = list(fixed), np.empty((self.width, rows), np.uint16)
@@ -181,7 +218,7 @@ class Blend:
         patterns, numbers = _patterns(given)
         order = rng.permutation(rows)
         for start, networks, joint in self._in_batches(columns, patterns, chances):
-            _check_possible(joint.sum(axis=1))
+            joint = _network_odds(networks, joint)
             own = order[(start <= numbers[order]) & (numbers[order] < start + len(joint))]
             local = (numbers[own] - start).astype(np.uint16)
             chosen = _core.draw_given(local, np.ascontiguousarray(joint), int(rng.integers(2**62)))
@@ -193,36 +230,17 @@ class Blend:
         return sampled
 
 
-def _split(sizes: list[int], tables: _Tables, column: int, split: Split) -> _Tables:
-    """The old column becomes a hidden parent of the new one, unless that table of old codes by new
-    would be larger than what it takes to put the new codes in the old ones' place."""
-    old, new = sizes[column], len(split.owners)
-    totals = np.bincount(split.owners, split.weights, old)
-    shares = split.weights / np.where(totals, totals, 1)[split.owners]
-    growth = sum(len(table) for family, table in tables if column in family) * (new / old - 1)
-    edited: _Tables = []
-    if old * new <= max(growth, _SMALL_SPLIT):
-        by_old, hidden = np.zeros((old, new)), len(sizes)
-        by_old[split.owners, np.arange(new)] = shares
-        for family, table in tables:
-            edited.append(([hidden if own == column else own for own in family], table))
-            if family[-1] == column:
-                edited.append(([hidden, column], by_old.ravel()))
-        sizes.append(old)
-    else:
-        for family, table in tables:
-            if column in family:
-                shaped = table.reshape([sizes[own] for own in family])
-                shaped = shaped.take(split.owners, family.index(column))
-                table = (shaped * shares if family[-1] == column else shaped).ravel()
-            edited.append((family, table))
-    sizes[column] = new
-    return edited
+def _corrected(networks: Sequence[_core.Network], joint: Floats) -> Floats:
+    """What `_conditioned` found, with the logits taken into account."""
+    proposals = max(_PROPOSALS // len(joint), _LEAST_PROPOSALS)
+    return joint * np.array([own.evidence_factors(proposals, 0) for own in networks]).T
 
 
-def _check_possible(chances: Floats) -> None:
-    if not chances.all():
+def _network_odds(networks: Sequence[_core.Network], joint: Floats) -> Floats:
+    """For each pattern, the odds of the networks."""
+    if not joint.any(axis=1).all():
         raise OptionError("no row of this model can meet the given values together")
+    return _corrected(networks, joint) if len(networks) > 1 else joint
 
 
 def _patterns(given: Codes) -> tuple[Codes, Integers]:

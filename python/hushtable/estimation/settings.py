@@ -1,8 +1,8 @@
 """The estimators' tuned numbers, each with what it trades.
 
-They were set by the 3-way error and the time on the six coded tables of docs/benchmarks.md, so
-those tables are not a held-out test. None affects privacy. A z is a number of standard deviations
-of the noise, and a signal is the number of rows for each such deviation.
+They were set by the 3-way error and the time on the six coded tables of docs/benchmarks.md, and
+by rank error and detection on raw adult, credit and nhanes, so those are not a held-out test. None
+affects privacy. A z is a number of standard deviations of the noise.
 """
 
 from typing import NamedTuple
@@ -26,21 +26,39 @@ class Settings(NamedTuple):
     sizing_work: int = 400_000  # candidates × columns sized in a round: choice, or time
     sample_rows: tuple[float, float] = (2e4, 2e5)  # for marginals off the tree: error, or time
     final_replays: int = 8  # times a round's replays of multiplicative weights: fit, or time
-    # The mixture.
-    components: int = 256  # detail, or time
-    mixture_steps: tuple[int, int] = (12, 200)  # of Adam, in a round and at the end: fit, or time
-    learning_rates: tuple[tuple[float, float], ...] = ((0.3, 0.15), (0.3, 0.02))  # first and last
-    pull: float = 35.0  # toward the one-way marginals: less noise, or weaker links
-    max_signal: float = 20_000  # precision past this only slows the optimiser
-    # The ensemble.
-    tree_cells: int = 450_000  # links held exactly, or time
-    tree_steps: tuple[int, int] = (20, 300)  # as `steps`
-    first_tree_share: float = 0.2  # of its cells, open at first: early links, or later ones
-    growth_penalty: float = 6.0  # on a candidate's share of the tree: many tables, or large ones
-    handover: tuple[float, float] = (0.14, 0.37)  # resolved cells / tree cells: tree, or mixture
-    tree_weights: tuple[float, float] = (0.4, 0.8)  # before any evidence, and at most
-    memory: float = 0.92  # of the models' errors in earlier rounds: steady, or up to date
-    max_losses: int = 4  # rounds at no weight before the tree is dropped: a comeback, or time
+    tree_steps: tuple[int, int] = (20, 200)  # as `steps`, under a softmax
+    # Resolutions: more choice, or fewer candidates.
+    resolution_ratio: float = 3  # of the codes in one resolution to those in the next
+    least_resolution: int = 4
+    # The moments.
+    max_scores: tuple[int, int] = (256, 2048)  # in all, and if each is a column's first: or time
+    product_work: float = 6e11  # rows × scores², past which only the first limit holds
+    regressors: tuple[int, int] = (32, 128)  # of one column, at least and at most: links, or time
+    regressor_work: float = 24_000  # columns × regressors
+    max_indicators: int = 5  # of one column: more labels linked, or less noise
+    indicator_weight: float = 1.35  # beside a rank's deviation of one: labels' links, or numbers'
+    max_rank: float = 3.0  # deviations, for a rank with a spike: its own links, or all the others
+    bend_weight: float = 0.5  # of a rank's square: links in spread and shape, or in level
+    # The bound, over a typical row's length, follows the noise: less bias, or less noise.
+    bound_noises: tuple[float, ...] = (0.001, 0.003, 0.02)
+    bound_factors: tuple[float, ...] = (1.5, 1.25, 1.05)
+    linear_scale: float = 0.2  # of a coefficient: less bias, or less noise
+    # The softmax.
+    term_scales: tuple[float, float] = (0.25, 0.15)  # as a `Prior`'s, for pairs and wider tables
+    kept_scale: float = 1.0  # likewise, for what holds the model to the tree
+    one_way_scale: float = 5.0
+    max_summed: int = 12  # cells in one of a margin, for that to get a term: less waste, or time
+    max_codes: int = 2048  # of a column that gets terms: its links, or time
+    term_cells: int = 1 << 19  # detail, or time
+    balanced_bins: int = (
+        24  # of the resolution on which particles are balanced: detail, or full cells
+    )
+    # These are for a round and for the end: a closer fit, or time.
+    sweeps: tuple[tuple[float, ...], ...] = ((1,), (1, 1, 0.6, 0.4))  # how far each one moves
+    particles_per_row: tuple[float, float] = (1, 2)
+    max_particles: tuple[int, int] = (60_000, 120_000)
+    min_particles: tuple[int, int] = (8_000, 16_000)
+    particle_work: tuple[float, float] = (1e8, 3e8)  # particles × (codes + 4 × regressors)
     # Structural zeros: impossible rows removed, or rare true ones kept.
     empty_z: float = 3  # a cell under this may be empty
     occupied_z: float = 4  # a cell over this holds rows

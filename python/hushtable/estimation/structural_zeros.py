@@ -8,63 +8,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from hushtable import _core
-from hushtable.base.arrays import Booleans, Floats, Marginal
-from hushtable.estimation.measurement import Measurement, Total
+from hushtable.base.arrays import Booleans, Floats
+from hushtable.estimation.measurement import Measurement
 from hushtable.estimation.settings import SETTINGS
 
-_IMPOSED_CELLS = 500_000
 
-
-class StructuralZeros:
-    """Pairs' cells that are taken to be empty."""
-
-    def __init__(self, sizes: Sequence[int], total: Total) -> None:
-        self._sizes, self._total = sizes, total
-        self._allowed: dict[Marginal, Booleans] = {}
-
-    def sharpened(self, measurement: Measurement) -> Measurement:
-        """The measurement, sure of the cells that such a pattern leaves empty."""
-        if len(measurement.columns) != 2:
-            return measurement
-        sizes = [self._sizes[column] for column in measurement.columns]
-        counts, sigma = measurement.counts, float(measurement.variance[0]) ** 0.5
-        if (groups := measurement.groups) is None:
-            is_empty = _off_function(counts.reshape(sizes), sigma, self._total.rows).ravel()
-        else:
-            neither, _, _, both = counts
-            are_together = min(neither, both) > SETTINGS.together_z * sigma
-            is_empty = (counts < SETTINGS.empty_z * sigma) & are_together
-        if is_empty.any():
-            by_cell = is_empty if groups is None else is_empty[groups]
-            self._allowed[measurement.columns] = ~by_cell.reshape(sizes)
-        precision = measurement.precision * np.where(is_empty, SETTINGS.zero_precision, 1)
-        return replace(measurement, counts=counts * ~is_empty, precision=precision)
-
-    def imposed_on(self, mixture: _core.Network) -> _core.Network:
-        """A mixture cannot hold such a pattern exactly, so each pair's second column is drawn
-        among the values that its first allows."""
-        sizes, (root, *tables) = mixture.sizes, mixture.tables()
-        component, waiting = root[0][0], {family[-1]: table for family, table in tables}
-        placed, pairs = [root], dict(self._allowed)
-        while pairs:
-            # Pairs that continue from a placed column go first, so that chains stay whole.
-            pair = min(pairs, key=lambda pair: set(pair) <= set(waiting))
-            allowed = pairs.pop(pair)
-            first, second = pair
-            if second not in waiting:
-                first, second, allowed = second, first, allowed.T
-            kinds, kind_of = np.unique(allowed, axis=0, return_inverse=True)
-            if second not in waiting or kinds.size * sizes[component] > _IMPOSED_CELLS:
-                continue
-            if first in waiting:
-                placed.append(([component, first], waiting.pop(first)))
-            shares = waiting.pop(second).reshape(sizes[component], 1, -1)
-            placed.append(([first, len(sizes)], np.eye(len(kinds))[kind_of].ravel()))
-            placed.append(([component, len(sizes), second], (shares * kinds).ravel()))
-            sizes.append(len(kinds))
-        rest = [([component, column], table) for column, table in waiting.items()]
-        return _core.Network(sizes, placed + rest)
+def sharpened(measurement: Measurement, sizes: Sequence[int], rows: float) -> Measurement:
+    """The measurement, sure of the cells of a pair that such a pattern leaves empty."""
+    if len(measurement.columns) != 2:
+        return measurement
+    counts, sigma = measurement.counts, float(measurement.variance[0]) ** 0.5
+    if measurement.merges is None:
+        shape = [sizes[column] for column in measurement.columns]
+        is_empty = _off_function(counts.reshape(shape), sigma, rows).ravel()
+    else:
+        neither, _, _, both = counts
+        are_together = min(neither, both) > SETTINGS.together_z * sigma
+        is_empty = (counts < SETTINGS.empty_z * sigma) & are_together
+    precision = measurement.precision * np.where(is_empty, SETTINGS.zero_precision, 1)
+    return replace(measurement, counts=counts * ~is_empty, precision=precision)
 
 
 def _off_function(counts: Floats, sigma: float, rows: float) -> Booleans:

@@ -116,7 +116,9 @@ class TableFitter:
             if isinstance(draft.quantity, ChildCount):
                 settle_count(draft, discovery.total.rows)
         modelled = [draft for draft in drafts if draft.is_modelled]
-        found = measure_one_way_marginals(discovery, self.curator.view(view), modelled)
+        found = measure_one_way_marginals(
+            discovery, self.curator.view(view), modelled, plan.method.has_fine_bins
+        )
         self.notes += discovery.notes
         return found
 

@@ -1,20 +1,23 @@
 """The default method. docs/default-method.md explains it."""
 
-from dataclasses import dataclass
-from itertools import compress, pairwise
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
-from hushtable.base.arrays import Marginal
+from hushtable.base.progress import announce
+from hushtable.base.threads import in_threads
 from hushtable.estimation.blend import Blend
-from hushtable.estimation.ensemble import Ensemble
-from hushtable.estimation.measurement import Measurement
-from hushtable.estimation.settings import SETTINGS as ESTIMATION
-from hushtable.methods.domain_compression import MAX_TABLE_CELLS, DomainCompression, rare_merged
-from hushtable.methods.loop import Loop
+from hushtable.estimation.moments import UNIT, Moments, Scores, bound_of, scores_of
+from hushtable.estimation.resolutions import Resolutions
+from hushtable.estimation.softmax import Softmax
+from hushtable.methods.domain_compression import DomainCompression, rare_merged
 from hushtable.methods.settings import SETTINGS
+from hushtable.methods.softmax_rounds import refine
 from hushtable.methods.task import Task
-from hushtable.methods.workload import Candidates, Workload, WorkloadMethod
+from hushtable.methods.tree_rounds import fit_tree
+from hushtable.methods.workload import WorkloadMethod
 from hushtable.privacy import Curator
 
 
@@ -24,7 +27,7 @@ class Auto(WorkloadMethod):
 
     Args:
         workload: The marginals that matter: tuples of up to 8 column names, or a dict from such
-            tuples to weights. Links outside them are lost. By default, every three columns.
+            tuples to weights. Links outside them are lost. By default, every link matters.
 
     Example:
         >>> from hushtable.demo import residents
@@ -34,98 +37,118 @@ class Auto(WorkloadMethod):
         100
     """
 
+    has_fine_bins: ClassVar[bool] = True
+
     def fit(self, curator: Curator, task: Task) -> Blend:
         tables = _table_count(curator, task)
-        picks = -(-tables // SETTINGS.max_rounds)
-        rounds = round(tables / picks)
-        select_share = SETTINGS.select_shares[curator.is_pure]
-        cost = task.cost - _count_long_columns(curator, task)
-        sigma = curator.noise_scale(cost * (1 - select_share), tables).sigma
-        compression = DomainCompression(curator, task, rare_merged(task, SETTINGS.rare_z * sigma))
-        curator, task = compression.curator, compression.task
+        _count_long_columns(curator, task)
+        measuring_cost = task.cost * (1 - SETTINGS.select_shares[curator.is_pure])
+        sigma = curator.noise_scale(measuring_cost, tables).sigma
+        common = DomainCompression(curator, task, rare_merged(task, SETTINGS.rare_z * sigma))
+        return common.restore(self._fit_common(common.curator, common.task, tables))
 
-        tree = task.graphical(
-            ESTIMATION.tree_cells, prior=ESTIMATION.shrinking_prior, steps=ESTIMATION.tree_steps
+    def _fit_common(self, curator: Curator, task: Task, tables: int) -> Blend:
+        """The moments, then a tree on coarse bins, then a softmax on top of the tree."""
+        resolutions = Resolutions([task.counts(column) for column in task.columns], task.bin_counts)
+        moments = None if self.workload else _measure_moments(curator, task)
+        coarse, first = _tree_plan(task, resolutions, tables)
+        merges = [resolutions.merges[resolution] for resolution in coarse]
+        coarsened = DomainCompression(curator, task, merges)
+        coarsened.task.cost *= first / tables
+        tree = fit_tree(
+            coarsened.curator,
+            coarsened.task,
+            self.workload,
+            first,
+            SETTINGS.tree_cells[first < tables],
         )
-        model = Ensemble(tree, task.one_way + task.hints, sigma, tables)
-        loop = Loop(curator, task, model, select_share)
-        closure = _candidates(task, self.workload, task.total.rows / sigma, tables)
-        curator.prepare(closure.up_front())
-        if pairs := _similarly_missing(task):
-            # Each gets half of a table's cost.
-            missing_cost = min(cost / tables / 2 * len(pairs), cost * SETTINGS.missing_share)
-            for measurement in _measure_missing(curator, task, pairs, missing_cost):
-                model.add(measurement)
-            cost -= missing_cost
-        model.fit()
-        for done in range(rounds):
-            candidates = closure.for_round(SETTINGS.round_cells)
-            priorities = model.priorities(candidates, progress=(done + 1) / rounds)
-            candidates = list(compress(candidates, priorities))
-            priorities = priorities[priorities > 0]
-            weights = priorities * closure.weights(candidates) / list(map(len, candidates))
-            chosen, _ = loop.worst_approximated(
-                candidates, cost / rounds, picks, weights=weights, slack=SETTINGS.slack_z * sigma
+        if moments is None and first == tables:
+            return coarsened.restore(Blend.of(tree.network()))
+        coarsened.record()
+
+        model = Softmax(
+            tree, resolutions, coarse, list(map(coarsened.split, task.columns)), task.given, moments
+        )
+        model.keep(tree.held, task.one_way)
+        for own in (own for own in tree.set_aside if own.merges is None and own.precision.all()):
+            model.add(replace(own, columns=tuple(coarse[column] for column in own.columns)))
+        strengths = np.zeros((len(coarse),) * 2)
+        if moments is not None:
+            strengths = moments.strengths(task.total.rows, len(coarse))
+        if first < tables:
+            offered = DomainCompression(
+                curator, task, resolutions.merges, owners=resolutions.owners
             )
-            loop.measure_and_refit(chosen, cost / rounds)
-            closure.extend(chosen)
-        loop.finish()
-        return compression.restore(model.blend())
+            offered.task.cost *= 1 - first / tables
+            measured = [own.columns for own in tree.held]
+            refine(
+                offered.curator,
+                offered.task,
+                model,
+                resolutions,
+                self.workload,
+                strengths,
+                measured,
+                tables - first,
+            )
+            offered.record()
+        announce("Finishing the fit")
+        next(in_threads(model.fit, [True]))
+        return model.blend()
 
 
 def _table_count(curator: Curator, task: Task) -> int:
     """A few tables for each column, and more when noise is slight or columns are short."""
-    sizes = [size for size in task.sizes if size > 1] or [1]
+    pairs = zip(task.sizes, task.bin_counts, strict=True)
+    sizes = [size - max(bins - SETTINGS.tree_bins, 0) for size, bins in pairs if size > 1] or [1]
     signal = task.total.rows / curator.noise_scale(task.cost, len(sizes)).sigma
-    signal = min(signal, SETTINGS.max_signal)
     a, b = SETTINGS.table_exponents
     per_column = SETTINGS.table_factors[curator.is_pure] * signal**a / np.mean(sizes) ** b
     per_column = min(per_column, SETTINGS.max_tables_per_column)
     return int(np.clip(round(per_column * len(sizes)), 1, SETTINGS.max_tables))
 
 
-def _candidates(task: Task, workload: Workload, signal: float, tables: int) -> Candidates:
-    max_cells = min(SETTINGS.table_cells, SETTINGS.measured_cells / tables)
-    max_cells = min(max_cells, SETTINGS.cells_per_signal * signal)
-    per_signal, most = SETTINGS.wider_cells
-    wider_cells = min(per_signal * signal, most) if task.total.rows < SETTINGS.wider_rows else 0
-    return Candidates(task, workload, max_cells, wider_cells)
+def _tree_plan(task: Task, resolutions: Resolutions, tables: int) -> tuple[list[int], int]:
+    """Each column's resolution in the tree, and how many of the tables the tree gets."""
+    if math.prod(task.sizes) <= SETTINGS.tree_cells[0]:
+        return list(task.columns), tables
+    hinted = {column for hint in task.hints for column in hint.columns}
+    coarse = [
+        c if c in hinted else resolutions.with_at_most(c, SETTINGS.tree_bins) for c in task.columns
+    ]
+    varied = sum(size > 1 for size in task.sizes)
+    return coarse, min(tables, round(SETTINGS.tree_tables * varied))
 
 
-def _count_long_columns(curator: Curator, task: Task) -> float:
-    """Count again the columns with many codes, and return the cost. An error in one column is in
-    every marginal that has it, which no single candidate's score can show."""
+def _count_long_columns(curator: Curator, task: Task) -> None:
+    """Count again the columns with many codes. An error in one column is in every marginal that
+    has it, which no single candidate's score can show."""
     (codes, error), (each, most) = SETTINGS.long_column, SETTINGS.long_column_shares
     errors = np.array([np.sqrt(m.variance).sum() for m in task.one_way]) / task.total.rows
-    long = [c for c in task.columns if task.sizes[c] > codes and errors[c] > error]
-    cost = task.cost * min(most, each * len(long))
-    if long:
+    if long := [c for c in task.columns if task.sizes[c] > codes and errors[c] > error]:
+        cost = task.cost * min(most, each * len(long))
         task.count_columns(curator, cost, long)
-    return cost
+        task.cost -= cost
 
 
-def _similarly_missing(task: Task) -> list[Marginal]:
-    """Pairs of columns that are about as often missing, and so may be missing together."""
-    # The last code is missing, or else a numeric column's marker such as "N".
-    missing = {
-        column: task.one_way[column].counts[-1]
-        for column, codec in enumerate(task.codecs)
-        if (codec.missing or (codec.bins and codec.labels)) and task.sizes[column] > 1
-    }
-    noise = {c: SETTINGS.rare_z * task.one_way[c].variance[-1] ** 0.5 for c in missing}
-    return [
-        (a, b)
-        for a, b in pairwise(sorted(missing, key=missing.__getitem__))
-        if missing[b] < SETTINGS.missing_ratio * missing[a] + noise[b]
-        and not task.given >= {a, b}
-        and task.cells((a, b)) <= MAX_TABLE_CELLS
-    ]
+def _measure_moments(curator: Curator, task: Task) -> Moments | None:
+    """Their noise decides which labels get scores, and their share of the budget, if any."""
+    counts, is_pure = [task.counts(column) for column in task.columns], curator.is_pure
 
+    def noise_on(scores: Scores) -> float:
+        bound, cost = bound_of(scores, counts, is_pure), task.cost * SETTINGS.usual_moment_share
+        return curator.moments_sigma(bound, cost) / task.total.rows / UNIT**2
 
-def _measure_missing(
-    curator: Curator, task: Task, pairs: list[Marginal], cost: float
-) -> list[Measurement]:
-    """For each pair, the two-by-two table of missing against present."""
-    is_last = [(np.arange(size) == size - 1).astype(np.uint16) for size in task.sizes]
-    merges = [(is_last[a], is_last[b]) for a, b in pairs]
-    return task.record(curator.measure(pairs, cost, "missing together", merges))
+    least, usual, most = SETTINGS.scored_shares
+    least_share = SETTINGS.scored_z * noise_on(scores_of(counts, task.bin_counts, usual))
+    scores = scores_of(counts, task.bin_counts, min(max(least_share, least), most))
+    noise = noise_on(scores)
+    share = float(np.interp(noise, SETTINGS.moment_noises, SETTINGS.moment_shares))
+    cost = task.cost * share * (SETTINGS.pure_moment_factor if is_pure else 1)
+    bound = bound_of(scores, counts, is_pure, noise)
+    is_linked = len(dict(scores)) > 1 and not task.given.issuperset(dict(scores))
+    if not (is_linked and cost and math.isfinite(curator.moments_sigma(bound, cost))):
+        return None
+    announce("Measuring moments")
+    task.cost -= cost
+    return curator.moments(scores, bound, cost)

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from hushtable.base.arrays import Booleans, Codes, Marginal
-from hushtable.estimation.blend import Blend, Split
+from hushtable.estimation.blend import Blend
 from hushtable.estimation.measurement import Measurement
+from hushtable.estimation.splitting import Split
 from hushtable.methods.settings import SETTINGS
 from hushtable.methods.task import Task
 from hushtable.privacy import Curator
@@ -18,37 +19,56 @@ MAX_TABLE_CELLS = 1 << 20
 
 class DomainCompression:
     """`curator` and `task` are the originals, with each column's codes merged, and merged further
-    if any of the `needed` marginals would be too large to count."""
+    if any of the `needed` marginals would be too large to count. Merges past one for each column
+    are further columns, and then `owners` says which column each merge is of."""
 
     def __init__(
-        self, curator: Curator, task: Task, merges: list[Codes], needed: Sequence[Marginal] = ()
+        self,
+        curator: Curator,
+        task: Task,
+        merges: list[Codes],
+        needed: Sequence[Marginal] = (),
+        owners: Sequence[int] = (),
     ) -> None:
         self._whole, self._merges = task, _coarsened(task, merges, needed)
-        one_way = list(map(_merged, task.one_way, self._merges))
+        self._owners = owners or task.columns
+        pairs = list(zip(self._owners, self._merges, strict=True))
+        one_way = [_merged(new, task.one_way[c], merge) for new, (c, merge) in enumerate(pairs)]
         sizes = [len(m.counts) for m in one_way]
-        hints = [h for h in task.hints if all(sizes[c] == task.sizes[c] for c in h.columns)]
-        self.curator = curator.merged(self._merges)
-        self.task = replace(task, sizes=sizes, one_way=one_way, hints=hints, released=[])
-        self.task.bin_counts = [
-            len(set(m[:bins])) for m, bins in zip(self._merges, task.bin_counts, strict=True)
-        ]
+        self.curator = curator.merged(pairs)
+        self.task = replace(
+            task,
+            names=[task.names[column] for column in self._owners],
+            codecs=[task.codecs[column] for column in self._owners],
+            sizes=sizes,
+            one_way=one_way,
+            hints=[h for h in task.hints if all(sizes[c] == task.sizes[c] for c in h.columns)],
+            given=frozenset(new for new, own in enumerate(self._owners) if own in task.given),
+            released=[],
+        )
+        self.task.bin_counts = [len(set(merge[: task.bin_counts[c]])) for c, merge in pairs]
 
     def mask(self, column: int, mask: Booleans) -> Booleans:
         """The merged codes most of whose rows have one of these original codes."""
         counts = self._whole.counts(column)
         return np.bincount(self._merges[column], np.where(mask, counts, -counts)) > 0
 
-    def restore(self, blend: Blend) -> Blend:
-        """The model over the original codes. Its measurements join the original task's."""
+    def record(self) -> None:
+        """Add the task's measurements to the original task's."""
         for measurement in self.task.released:
             merges = tuple(self._merges[column] for column in measurement.columns)
             if measurement.merges is not None:
                 merges = tuple(map(np.take, measurement.merges, merges))
-            self._whole.record([replace(measurement, merges=merges)])
-        merged = [c for c in self.task.columns if self.task.sizes[c] < self._whole.sizes[c]]
-        return blend.split({column: self._split(column) for column in merged})
+            columns = tuple(self._owners[column] for column in measurement.columns)
+            self._whole.record([replace(measurement, columns=columns, merges=merges)])
 
-    def _split(self, column: int) -> Split:
+    def restore(self, blend: Blend) -> Blend:
+        """The model over the original codes, with its measurements recorded."""
+        self.record()
+        merged = [c for c in self.task.columns if self.task.sizes[c] < self._whole.sizes[c]]
+        return blend.split({column: self.split(column) for column in merged})
+
+    def split(self, column: int) -> Split:
         one_way = self._whole.one_way[column]
         # Counts within the noise shrink to nearly nothing, or unused labels would take the rows.
         discount, floor = (z * np.sqrt(one_way.variance) for z in SETTINGS.split_z)
@@ -61,9 +81,9 @@ def rare_merged(task: Task, least: float) -> list[Codes]:
     return [_merge(task, column, 0 if column in kept else least) for column in task.columns]
 
 
-def _merged(one_way: Measurement, merge: Codes) -> Measurement:
+def _merged(column: int, one_way: Measurement, merge: Codes) -> Measurement:
     counts, variance = (np.bincount(merge, own) for own in (one_way.counts, one_way.variance))
-    return Measurement.of(one_way.columns, counts.astype(float), np.sqrt(variance))
+    return Measurement.of((column,), counts.astype(float), np.sqrt(variance))
 
 
 def _coarsened(task: Task, merges: list[Codes], needed: Sequence[Marginal]) -> list[Codes]:

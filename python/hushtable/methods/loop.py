@@ -7,9 +7,9 @@ from typing import Any
 from hushtable.base.arrays import Estimates, Marginal
 from hushtable.base.progress import announce
 from hushtable.base.threads import in_threads
-from hushtable.estimation.ensemble import Ensemble
 from hushtable.estimation.graphical import Graphical
-from hushtable.estimation.measurement import Merges
+from hushtable.estimation.measurement import Measurement, Merges
+from hushtable.estimation.softmax import Softmax
 from hushtable.estimation.weights import Weights
 from hushtable.methods.task import Task
 from hushtable.privacy import Curator
@@ -21,7 +21,7 @@ class Loop:
 
     curator: Curator
     task: Task
-    model: Graphical | Weights | Ensemble
+    model: Graphical | Weights | Softmax
     select_share: float
     rounds_done: int = 0
 
@@ -48,8 +48,11 @@ class Loop:
         announce(f"Fitting, round {self.rounds_done}")
         measured = self.curator.measure(marginals, cost * (1 - self.select_share), merges=merges)
         for measurement in self.task.record(measured):
-            self.model.add(measurement)
+            self.take_in(measurement)
         self.model.fit()
+
+    def take_in(self, measurement: Measurement) -> None:
+        self.model.add(measurement)
 
     def finish(self) -> None:
         announce("Finishing the fit")

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -73,6 +73,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Method(ABC):
+    has_fine_bins: ClassVar[bool] = False  # whether it can use many bins without many cells
+
     @abstractmethod
     def fit(self, curator: Curator, task: Task) -> Blend:
         """Spend `task.cost` and return the model."""

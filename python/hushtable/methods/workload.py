@@ -66,6 +66,15 @@ def downward_closure(marginal: Sequence[int]) -> Iterable[Marginal]:
     return (own for width in range(len(marginal)) for own in combinations(marginal, width + 1))
 
 
+def declared_closure(task: Task, workload: Workload) -> dict[Marginal, float]:
+    """Each subset of a workload's marginals, with the weight of those that have it."""
+    closure: dict[Marginal, float] = {}
+    for names, weight in weighted(workload).items():
+        for subset in downward_closure(sorted(task.indices(names, "the workload"))):
+            closure[subset] = closure.get(subset, 0) + weight
+    return closure
+
+
 class Candidates:
     """The downward closure of the workload's marginals; by default, of all three-column marginals.
 
@@ -85,12 +94,9 @@ class Candidates:
         self._importance = np.ones(len(task.sizes))
         self._add((column,) for column in self._varied)
         self._is_partial = False
-        if declared := weighted(workload):
-            self._importance[:] = 0
-            for names, weight in declared.items():
-                columns = sorted(task.indices(names, "the workload"))
-                self._importance[columns] += weight
-                self._add(downward_closure(columns))
+        if declared := declared_closure(task, workload):
+            self._importance[:] = [declared.get((column,), 0) for column in task.columns]
+            self._add(declared)
         else:
             self._add(some_marginals(task, self._varied, 2))
             self._is_partial = math.comb(len(self._varied), WIDTH) > SETTINGS.max_candidates

@@ -9,7 +9,8 @@ import numpy as np
 from hushtable.accounting.receipt import Receipt
 from hushtable.base.arrays import Floats, Integers
 from hushtable.errors import LimitError, OptionError
-from hushtable.estimation.blend import Blend, Split
+from hushtable.estimation.blend import Blend
+from hushtable.estimation.splitting import Split
 from hushtable.features.bins import Bins
 from hushtable.features.codec import Codec
 from hushtable.features.feature import Feature, described

@@ -1,6 +1,7 @@
 """The curator. Clients name a query and a cost; sensitivities and noise are worked out here."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import zip_longest
@@ -12,13 +13,14 @@ from hushtable import _core
 from hushtable.accounting.receipt import Step
 from hushtable.base.arrays import Booleans, Codes, Estimates, Floats, Integers, Marginal
 from hushtable.estimation.measurement import Measurement, Merges, NoiseScale, groups_of
+from hushtable.estimation.moments import UNIT, Moments, Scores
 from hushtable.features.bucketizers import Bucketizer, Intervals, Keys, Rounding
 from hushtable.features.codec import Codec
 from hushtable.features.quantities import Quantity
 from hushtable.io.reading.faults import Fault
 from hushtable.privacy.bounding import count_faults
 from hushtable.privacy.executors import Executor, Shard
-from hushtable.privacy.filter import PrivacyFilter
+from hushtable.privacy.filter import MAX_SCALE, PrivacyFilter
 from hushtable.privacy.group_totals import GroupTotals, rank_scores
 from hushtable.privacy.marginal_counts import MarginalCounts
 from hushtable.privacy.value_counts import ValueCounts
@@ -105,8 +107,8 @@ class Curator:
             MarginalCounts.encode(self._executor, self._people, self._view, codecs)
         )
 
-    def merged(self, merges: Sequence[Codes]) -> "Curator":
-        """With each column's codes mapped to fewer."""
+    def merged(self, merges: Iterable[tuple[int, Codes]]) -> "Curator":
+        """With these columns, each with its codes mapped to fewer. A column may come twice."""
         return self._counting(self._counts.merged(merges))
 
     def _counting(self, counts: MarginalCounts) -> "Curator":
@@ -266,6 +268,26 @@ class Curator:
             for columns, counts, merge in parts
         ]
 
+    def moments_sigma(self, bound: int, cost: float) -> float:
+        """The noise that `cost` buys on the sums of `moments`; infinite if too wide to draw."""
+        sigma = self._filter.sigma(self._products_sensitivity(bound), cost)
+        return sigma if sigma < MAX_SCALE else math.inf
+
+    def moments(self, scores: Scores, bound: int, cost: float) -> Moments:
+        """The noisy sum over rows of the product of every two public scores. Each row's scores are
+        first shortened to `bound`: in L1 if `is_pure`, and otherwise in L2."""
+        exact = self._counts.products(scores, bound, self.is_pure)
+        sensitivity = self._products_sensitivity(bound)
+        sums = self._filter.perturb(
+            exact, sensitivity, float(cost), "measuring moments", unit=UNIT**2
+        )
+        return Moments(scores, bound, self.is_pure, sums, self.moments_sigma(bound, cost))
+
+    def _products_sensitivity(self, bound: int) -> int:
+        """Argued in src/moments.rs: C²/2 in L1 and C²/√2 in L2, for each of a person's rows."""
+        one_row = bound**2 // 2 if self.is_pure else math.isqrt(bound**4 // 2)
+        return (one_row + 1) * self.rows_per_person
+
     def select(
         self,
         marginals: Sequence[Marginal],
@@ -274,30 +296,30 @@ class Curator:
         *,
         weights: Floats | None = None,
         slack: float = 0.0,
+        spread: float = 0.0,
         penalties: Floats | None = None,
         picks: int = 1,
     ) -> list[int]:
         """Which marginals the public `estimates`, laid end to end, fit worst.
 
-        The score is `weight × (Σ max(0, |count - estimate| - slack) - penalty)`.
+        The score is `weight × (Σ max(0, |count - estimate| - allowance) - penalty)`, where a
+        cell's allowance is `slack + spread × √estimate`.
         """
-        scores = _core.misfits(self._counts.tables(marginals), estimates, round(slack))
+        scores = _core.misfits(self._counts.tables(marginals), estimates, slack, spread)
         if penalties is not None:
             scores -= np.round(penalties.clip(0, 1e15)).astype(np.int64)
         levels = 1 if weights is None else _WEIGHT_LEVELS
         if weights is not None:
             scores *= np.ceil(weights / weights.max() * levels).astype(np.int64).clip(0, levels)
         left, chosen = np.arange(len(scores)), []
+        stored = [{self._counts.stored[c] for c in own} for own in marginals] if picks > 1 else []
         for later in reversed(range(picks)):
             place = self._choose(scores[left], levels, cost / picks, "choosing marginals")
             chosen.append(int(left[place]))
             if later:
                 # Marginals that share a pair with this one are mostly wrong for the same reason.
-                columns = set(marginals[chosen[-1]])
-                apart = [
-                    len(columns.intersection(marginals[i])) < min(2, len(columns))
-                    for i in left.tolist()
-                ]
+                columns = stored[chosen[-1]]
+                apart = [len(columns & stored[i]) < min(2, len(columns)) for i in left.tolist()]
                 left = left[apart] if any(apart) else left
         return chosen
 

@@ -95,27 +95,35 @@ class PrivacyFilter:
         return rows * (tables if self.is_pure else math.sqrt(tables) * _ROUNDING)
 
     def noise_scale(self, cost: float, rows: int, tables: int) -> NoiseScale:
-        return NoiseScale(self._sigma(self.sensitivity(rows, tables), cost), self.is_pure)
+        return NoiseScale(self.sigma(self.sensitivity(rows, tables), cost), self.is_pure)
 
-    def _sigma(self, sensitivity: Exact, cost: float) -> float:
+    def sigma(self, sensitivity: Exact, cost: float) -> float:
         return sensitivity * (math.sqrt(2) / cost if self.is_pure else 1 / math.sqrt(2 * cost))
 
-    def _charge(self, step: Step) -> None:
+    def _charge(self, step: Step, unit: int = 1) -> None:
         if not (0 < step.cost <= self._left and 0 <= step.delta <= self._delta_left):
             raise BudgetExceeded(f"{step.purpose} asks for more than the fit has left")
-        if step.noise > _MAX_NOISE:
+        if step.noise * unit > _MAX_NOISE:
             raise LimitError("the noise is too wide to draw: raise epsilon, or lower max_rows")
         self._spent += Fraction(step.cost)
         self._spent_delta += Fraction(step.delta)
         self.steps.append(step)
 
     def perturb(
-        self, values: Integers, sensitivity: Exact, cost: float, purpose: str, delta: float = 0.0
+        self,
+        values: Integers,
+        sensitivity: Exact,
+        cost: float,
+        purpose: str,
+        delta: float = 0.0,
+        unit: int = 1,
     ) -> Integers:
-        """Noise on a vector. Its sensitivity is in L1 when `is_pure`, and otherwise in L2."""
+        """Noise on a vector. Its sensitivity is in L1 when `is_pure`, and otherwise in L2. The
+        receipt shows the sensitivity and the noise in multiples of `unit`."""
         mechanism: Mechanism = "threshold" if delta else "laplace" if self.is_pure else "gaussian"
-        sigma = self._sigma(sensitivity, cost)
-        self._charge(Step(purpose, mechanism, cost, float(sensitivity), sigma, float(delta)))
+        sigma = self.sigma(sensitivity, cost)
+        step = Step(purpose, mechanism, cost, float(sensitivity) / unit, sigma / unit, float(delta))
+        self._charge(step, unit)
         add_noise = self._noise.laplace if self.is_pure else self._noise.gaussian
         return add_noise(values, sensitivity, cost)
 

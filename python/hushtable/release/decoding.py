@@ -43,4 +43,6 @@ def decode(
     try:
         return list((in_threads if count > _THREADED_ROWS else map)(column, by_name))
     finally:
-        column.cache_clear()  # it refers to itself, so only the collector would free it
+        # It refers to itself, so only the collector would free what it holds.
+        column.cache_clear()
+        samples = ()

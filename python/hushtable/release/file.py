@@ -27,7 +27,7 @@ from hushtable.release.release import Release
 from hushtable.release.table_model import TableModel
 from hushtable.schema import Rule
 
-FORMAT = 2
+FORMAT = 3
 MAX_FILE_BYTES = 4 << 30
 _MALFORMED = (ValueError, LookupError, OverflowError, RecursionError, msgspec.MsgspecError)
 
@@ -36,10 +36,17 @@ class _Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
+class _Term(_Record, frozen=True):
+    child: int
+    rank: int  # of its loadings, or zero if it has none
+    contexts: list[list[int]]
+
+
 class _Network(_Record, frozen=True):
     weight: float
     sizes: list[int]
     families: list[list[int]]
+    terms: tuple[_Term, ...] = ()
 
 
 class _Measurement(_Record, frozen=True):
@@ -92,7 +99,12 @@ def _write_part(table: TableModel, floats: list[Any], merges: list[Any]) -> _Par
     for weight, network in zip(blend.weights, blend.networks, strict=True):
         conditionals = network.tables()
         floats += [chances for _, chances in conditionals]
-        networks.append(_Network(weight, network.sizes, [family for family, _ in conditionals]))
+        sizes, terms = network.sizes, []
+        for child, loadings, tables in network.terms():
+            floats += [loadings, *(logits for _, logits in tables)]
+            terms.append(_Term(child, len(loadings) // sizes[child], [own for own, _ in tables]))
+        families = [family for family, _ in conditionals]
+        networks.append(_Network(weight, sizes, families, tuple(terms)))
     for measurement in table.measurements:
         floats += [measurement.counts, measurement.precision]
         merges += measurement.merges or ()
@@ -139,7 +151,7 @@ def read_tensors(path: Path) -> dict[str, Any]:
         raise ModelFileError(f"{path} is damaged or is not a hushtable model: {error}") from None
     if metadata.get("sha256") != _digest(tensors):
         raise ModelFileError(f"{path} is damaged: its checksum is wrong; copy it again")
-    if int(version) < FORMAT:
+    if int(version) < 2:
         try:
             from_format_1(manifest := msgspec.json.decode(tensors["manifest"].tobytes()))
         except (*_MALFORMED, TypeError, AttributeError):
@@ -181,12 +193,7 @@ def read_release(path: Path) -> Release:
 
 def _read_part(part: _Part, floats: _Tape, merges: _Tape) -> TableModel:
     sizes = [field.codec.size for field in part.fields]
-    networks = []
-    for network in part.networks:
-        tables = [
-            (f, floats.take(math.prod(network.sizes[c] for c in f[:64]))) for f in network.families
-        ]
-        networks.append(_core.Network(network.sizes, tables))
+    networks = tuple(_read_network(network, floats) for network in part.networks)
     measurements = []
     for measured in part.measurements:
         ensure(
@@ -200,8 +207,21 @@ def _read_part(part: _Part, floats: _Tape, merges: _Tape) -> TableModel:
             Measurement(measured.columns, floats.take(cells), floats.take(cells), own)
         )
     weights = tuple(network.weight for network in part.networks)
-    blend = Blend(weights, tuple(networks), len(sizes), part.families)
+    blend = Blend(weights, networks, len(sizes), part.families)
     return TableModel(part.fields, blend, part.rows, tuple(measurements), part.rules, part.parent)
+
+
+def _read_network(network: _Network, floats: _Tape) -> _core.Network:
+    def cells(columns: list[int]) -> int:
+        return math.prod(network.sizes[column] for column in columns[:64])
+
+    tables, terms = [(own, floats.take(cells(own))) for own in network.families], []
+    for term in network.terms:
+        codes = cells([term.child])
+        loadings = floats.take(term.rank * codes) if term.rank else np.zeros(0)
+        logits = [(own, floats.take(cells(own) * (term.rank or codes))) for own in term.contexts]
+        terms.append((term.child, loadings, logits))
+    return _core.Network(network.sizes, tables, terms)
 
 
 def _read_lookup(lookup: _Lookup) -> pa.Table:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from hushtable.base.arrays import Floats
 from hushtable.columns.types import Numeric
-from hushtable.estimation.blend import Blend, Split
+from hushtable.estimation.blend import Blend
+from hushtable.estimation.splitting import Split
 from hushtable.features.codec import Codec, Drawn
 from hushtable.features.feature import Feature
 from hushtable.features.recoding import owners, recoded
