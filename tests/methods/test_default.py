@@ -32,8 +32,10 @@ def fitted():
 def test_every_pair_keeps_its_link():
     table = related(20_000, 16)
     model = fit(table)
-    assert "measuring moments" in model.receipt.shares()
-    assert rank_gaps(table, model.sample(seed=0)).max() < 0.06
+    (noise,) = (own.noise / len(table) for own in model.receipt.steps if "moments" in own.purpose)
+    gaps = rank_gaps(table, model.sample(seed=0))
+    assert gaps.mean() < noise < 0.02
+    assert gaps.max() < 5 * noise
     assert rank_gaps(table, fit(table, method="mst").sample(seed=0)).max() > 0.2
 
 
