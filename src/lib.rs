@@ -5,6 +5,7 @@ pub mod codes;
 pub mod count;
 mod elimination;
 pub mod error;
+pub mod formulas;
 pub mod graphical;
 mod lanes;
 mod math;

@@ -23,6 +23,7 @@ _Tables = Sequence[tuple[Sequence[int], _Floats]]
 # Each column's offsets, text and indices; each record's fault; and its width.
 _Records = tuple[list[tuple[_Integers, _Bytes, NDArray[np.int32]]], _Bytes, NDArray[np.uint32]]
 
+MAX_POINTS: int
 MAX_RATE: float
 MAX_RECORD_BYTES: int
 
@@ -39,6 +40,11 @@ def misfits(
 ) -> _Integers: ...
 def products(
     values: _Codes, scores: Sequence[tuple[int, Sequence[int]]], bound: int, is_l1: bool
+) -> _Integers: ...
+def formula_scores(
+    operands: Sequence[_Floats],
+    targets: Sequence[tuple[_Floats, _Floats, _Floats, float, float]],
+    formulas: Sequence[tuple[int, Sequence[tuple[int, float]], float, bool, bool]],
 ) -> _Integers: ...
 def dependences(
     kind: str, tables: Sequence[_Integers], child_sizes: Sequence[int]

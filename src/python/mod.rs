@@ -79,8 +79,10 @@ mod _core {
     #[pymodule_export]
     use super::records::{sheet_records, split_cells, text_records, whole_records};
     #[pymodule_export]
-    use super::tables::{count, dependences, misfits, products};
+    use super::tables::{count, dependences, formula_scores, misfits, products};
 
+    #[pymodule_export]
+    const MAX_POINTS: usize = crate::formulas::MAX_POINTS;
     #[pymodule_export]
     const MAX_RATE: f64 = crate::noise::MAX_RATE;
     #[pymodule_export]

@@ -3,6 +3,7 @@ use pyo3::prelude::*;
 
 use super::{Array, codes, end_to_end};
 use crate::error::{Error, ensure};
+use crate::formulas::{self, Formula, Target};
 use crate::moments;
 use crate::scores::{self, Dependence};
 
@@ -70,4 +71,36 @@ pub fn dependences<'py>(
     let scores =
         tables.iter().zip(child_sizes).map(|(table, size)| scores::dependence(kind, table, size));
     Ok(PyArray1::from_vec(py, py.detach(|| scores.collect::<Result<_, _>>())?))
+}
+
+type Floats<'py> = PyReadonlyArray1<'py, f64>;
+type FormulaParts = (usize, Vec<(usize, f64)>, f64, bool, bool);
+
+#[pyfunction]
+pub fn formula_scores<'py>(
+    py: Python<'py>,
+    operands: Vec<Floats>,
+    targets: Vec<(Floats, Floats, Floats, f64, f64)>,
+    formulas: Vec<FormulaParts>,
+) -> Array<'py, i64> {
+    let operands = operands.iter().map(|own| own.as_slice()).collect::<Result<Vec<_>, _>>()?;
+    let mut own_targets = Vec::new();
+    for (values, densities, rewards, step, period) in &targets {
+        own_targets.push(Target {
+            values: values.as_slice()?,
+            densities: densities.as_slice()?,
+            rewards: rewards.as_slice()?,
+            step: *step,
+            period: *period,
+        });
+    }
+    let formula = |(target, terms, constant, is_product, is_floored)| Formula {
+        target,
+        terms,
+        constant,
+        is_product,
+        is_floored,
+    };
+    let formulas: Vec<_> = formulas.into_iter().map(formula).collect();
+    Ok(PyArray1::from_vec(py, py.detach(|| formulas::scores(&operands, &own_targets, &formulas))?))
 }

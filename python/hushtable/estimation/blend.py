@@ -88,6 +88,29 @@ class Blend:
 
         return replace(self._rebuilt(edit), width=self.width + len(flags))
 
+    def with_last(self, column: int, parents: Mapping[int, Codes], table: Floats) -> "Blend":
+        """With a column replaced by one that is drawn last, from a table over the merged codes of
+        its `parents`. Whatever depended on the old column still does, since it stays on hidden."""
+
+        def edit(sizes: list[int], tables: Tables, terms: Terms) -> Tables:
+            def moved(own: int, hidden: int = len(sizes)) -> int:
+                return hidden if own == column else own
+
+            terms[:], family = renumbered(terms, moved), []
+            tables = [(list(map(moved, own)), chances) for own, chances in tables]
+            sizes.append(sizes[column])
+            for parent, merge in parents.items():
+                family.append(len(sizes))
+                sizes.append(int(merge.max()) + 1)
+                tables.append(([parent, family[-1]], np.eye(sizes[-1])[merge].ravel()))
+            sizes[column] = table.shape[-1]
+            return [*tables, ([*family, column], table.ravel())]
+
+        families = (
+            tuple(c for c in own if c != column) for own in self.families if own[-1] != column
+        )
+        return replace(self._rebuilt(edit), families=(*families, (*parents, column)))
+
     @property
     def is_exact(self) -> bool:
         """Whether its marginals can be summed out. Logits rule that out, so rows are drawn."""

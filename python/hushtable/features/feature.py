@@ -6,16 +6,17 @@ from msgspec.structs import replace
 
 from hushtable.columns.types import GRAIN_SECONDS, Categorical, Column, Datetime, Numeric, Real
 from hushtable.features.codec import Codec
+from hushtable.features.derived import SavedDerived
 from hushtable.features.quantities import Inherited, SavedQuantity
 from hushtable.features.scale import DECIMAL_STEPS
 
 
 class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`quantity` reads a value from the rows, and `codec` turns it into a code. On the way back
-    the codec draws a value for a code, and the quantity turns it into an output column."""
+    the codec draws a value for a code, from which a derived quantity works out its columns."""
 
     name: str
-    quantity: SavedQuantity
+    quantity: SavedQuantity | SavedDerived
     column: Column  # the quantity's type, as it could be declared
     codec: Codec
 

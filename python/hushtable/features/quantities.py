@@ -4,7 +4,6 @@ The curator evaluates these on private rows. Its sensitivities hold for any quan
 public, reads no one else's rows, and accepts every cell without an error or a warning.
 """
 
-from collections.abc import Callable
 from typing import Protocol
 
 import msgspec
@@ -38,10 +37,6 @@ class Quantity(
 ):
     def read(self, rows: Rows) -> DictionaryColumn:
         raise NotImplementedError
-
-    def restore(self, values: pa.Array, column: Callable[[str], pa.Array]) -> pa.Array:
-        """The way back: an output column, from these drawn values and the table's other columns."""
-        return values
 
 
 class Cell(Quantity, frozen=True):

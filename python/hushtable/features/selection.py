@@ -29,6 +29,13 @@ class Selection:
         codes = [code for option in alternatives(condition) for code in _word_codes(codec, option)]
         return cls(codec, spans, [code - codec.bin_count for code in codes])
 
+    @classmethod
+    def of_codes(cls, codec: Codec, is_met: Booleans) -> "Selection":
+        borders = codec.bins.borders if codec.bins else np.zeros(1)
+        ends = borders[np.flatnonzero(np.diff(is_met[: codec.bin_count], prepend=0, append=0))]
+        words = np.flatnonzero(is_met[codec.bin_count :]).tolist()
+        return cls(codec, list(zip(ends[::2], ends[1::2], strict=True)), words)
+
     def on(self, codec: Codec) -> "Selection":
         """For the same column with other bins."""
         return replace(self, codec=codec)

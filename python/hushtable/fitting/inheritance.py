@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hushtable.base.arrays import Floats
 from hushtable.discovery.people import choose_cap, cuts_rows
+from hushtable.features.derived import Derived
 from hushtable.features.feature import Feature
 from hushtable.features.quantities import MAX_CHILDREN, ChildCount, Inherited
 from hushtable.fitting.plan import Plan
@@ -27,6 +29,7 @@ _MOST_TILT_CELLS = 2_000
 class Inheritance:
     caps: tuple[int, ...] = ()  # from the root's child down
     features: tuple[Feature, ...] = ()
+    shares: tuple[Floats, ...] = ()  # of their codes, among the parent's rows
     tilted_by: int | None = None  # which of them is the number of rows, if the cap cuts many
 
     def passed_down(self, parent: TableModel, name: str, plan: Plan, index: int) -> "Inheritance":
@@ -41,8 +44,9 @@ class Inheritance:
             Feature(own.name_within(name), Inherited(own.quantity), own.column, own.codec)
             for own in map(parent.features.__getitem__, places)
         )
+        shares = tuple(parent.blend.marginal([place]) + 1e-9 for place in places)
         tilted_by = places.index(count) if cuts_rows(codec, counts, cap) else None
-        return Inheritance((*self.caps, cap), features, tilted_by)
+        return Inheritance((*self.caps, cap), features, shares, tilted_by)
 
 
 def measure_tilts(curator: Curator, task: Task, count: int) -> None:
@@ -64,7 +68,8 @@ def measure_tilts(curator: Curator, task: Task, count: int) -> None:
 
 def _worth_inheriting(parent: TableModel, count: int, needs: set[str]) -> list[int]:
     variety = [
-        1 - float(parent.blend.marginal([column]).max()) for column in range(len(parent.features))
+        0 if isinstance(own.quantity, Derived) else 1 - float(parent.blend.marginal([column]).max())
+        for column, own in enumerate(parent.features)
     ]
     varied = sorted(
         (c for c, own in enumerate(variety) if own > _LEAST_VARIETY), key=lambda c: -variety[c]

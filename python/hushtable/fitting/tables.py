@@ -26,9 +26,12 @@ from hushtable.features.quantities import ChildCount
 from hushtable.fitting.hints import add_hints
 from hushtable.fitting.inheritance import Inheritance, measure_tilts
 from hushtable.fitting.plan import Plan
+from hushtable.fitting.structure import Structure
 from hushtable.methods import Independent, Task
 from hushtable.privacy import Curator, View
 from hushtable.release.table_model import TableModel
+from hushtable.search.completion import compressed, replaced_columns
+from hushtable.search.features import counted_as
 
 # A child's rows get more noise, so each of its columns gets this many shares of the budget.
 _CHILD_WEIGHT = 2
@@ -73,52 +76,74 @@ class TableFitter:
     ) -> TableModel:
         reserved = self.curator.remaining - budget
         view = View(index, tuple(draft.quantity for draft in drafts), inherited.caps)
-        rows = self.curator.view(view)
-        own, one_way = self._discover(plan, drafts, view, budget)
-        if not (features := (*own, *inherited.features)):
+        # Discovery and the search see one row of each person, so that no cap adds to their noise.
+        one_each, rows = replace(view, caps=(1,) * len(view.caps)), self.curator.view(view)
+        width = sum(draft.is_modelled for draft in drafts)
+        discovery = Discovery(self.curator.view(one_each), budget, width, copy.copy(plan.total))
+        own, one_way = self._discover(plan, drafts, discovery, rows)
+        if not (plain := (*own, *inherited.features)):
             size = Total([rows.size(rows.remaining - reserved)]).rows
             return TableModel((), Blend.of(_core.Network([], [])), size, (), parent=plan.parent)
-        curator = rows.encoded({feature.quantity: feature.codec for feature in features})
-        given = range(len(own), len(features))
-        if given:
-            cost = budget * ONE_WAY_SHARE * len(given) / len(features)
-            one_way += curator.measure([(place,) for place in given], cost, "counting each column")
+        self.notes += dict.fromkeys(n for rule in plan.rules for n in rule.check_features(plain))
+        counts = (*(known.positive_counts for known in one_way), *inherited.shares)
+        total = Total(one_way) if one_way and one_each == view else discovery.total
+        structure = Structure.find(
+            self.curator,
+            plan,
+            one_each,
+            list(zip(plain, counts, strict=True)),
+            total,
+            budget,
+            self.rng,
+        )
+        features = (*plain, *structure.features)
+        curator = rows.encoded(counted_as(features))
+        if uncounted := list(zip(range(len(own), len(features)))):
+            cost = budget * ONE_WAY_SHARE * len(inherited.features) / len(features)
+            one_way += curator.measure(
+                uncounted, cost + structure.counting_cost, "counting each column"
+            )
         names, codecs = [own.name for own in features], [own.codec for own in features]
+        given = range(len(own), len(plain))
         task = Task(
             names,
             codecs,
             [codec.size for codec in codecs],
-            curator.remaining - reserved,
+            curator.remaining - reserved - structure.reserved,
             one_way,
             self.rng,
             target=names.index(plan.target) if plan.target in names else None,
             given=frozenset(given),
         )
-        self.notes += dict.fromkeys(n for rule in plan.rules for n in rule.check_features(features))
-        add_hints(curator, task, plan.rules, features)
-        if inherited.tilted_by is not None:
-            measure_tilts(curator, task, given[inherited.tilted_by])
+        replaced = replaced_columns(features)
+        add_hints(
+            curator, task, [r for r in plan.rules if replaced.isdisjoint(r.columns)], features
+        )
         self._note_noise(plan, task, curator)
+        hidden = (
+            compressed(curator, task, features, structure.counting_cost / 2)
+            if structure.features
+            else None
+        )
+        seen = (hidden.curator, hidden.task) if hidden else (curator, task)
+        if inherited.tilted_by is not None:
+            measure_tilts(*seen, given[inherited.tilted_by])
         # With only inherited features there is nothing to learn.
-        blend = (plan.method if own else Independent()).fit(curator, task)
+        blend = (plan.method if own else Independent()).fit(*seen)
+        blend = hidden.restore(blend) if hidden else blend
         measurements = (*one_way, *task.released)
-        return TableModel(features, blend, task.total.rows, measurements, plan.rules, plan.parent)
+        model = TableModel(features, blend, task.total.rows, measurements, plan.rules, plan.parent)
+        return structure.finish(model)
 
     def _discover(
-        self, plan: Plan, drafts: list[ColumnDraft], view: View, budget: float
+        self, plan: Plan, drafts: list[ColumnDraft], discovery: Discovery, rows: Curator
     ) -> tuple[list[Feature], list[Measurement]]:
-        """From one row of each person, so that thresholds do not grow with the cap."""
-        one_each = self.curator.view(replace(view, caps=(1,) * len(view.caps)))
-        width = sum(draft.is_modelled for draft in drafts)
-        discovery = Discovery(one_each, budget, width, copy.copy(plan.total))
         explore(discovery, drafts)
         for draft in drafts:
             if isinstance(draft.quantity, ChildCount):
                 settle_count(draft, discovery.total.rows)
         modelled = [draft for draft in drafts if draft.is_modelled]
-        found = measure_one_way_marginals(
-            discovery, self.curator.view(view), modelled, plan.method.has_fine_bins
-        )
+        found = measure_one_way_marginals(discovery, rows, modelled, plan.method.has_fine_bins)
         self.notes += discovery.notes
         return found
 

@@ -60,7 +60,7 @@ class ModelCounts:
 
     def _is_exact(self, table: int) -> bool:
         """Rules and children come after the blend, so then only drawn rows show the result."""
-        return table == 0 and not self._root.rules
+        return table == 0 and self._root.is_plain
 
     def _weight(self, table: int) -> float:
         return self.rows(table) / max(self._samples[table].rows, 1)

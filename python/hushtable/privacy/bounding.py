@@ -111,12 +111,16 @@ def _row_hashes(block: Block, outline: PrivateTable) -> Hashes:
     mixed = np.zeros(block.rows, np.uint64)
     for name, storage in zip(outline.names, outline.storages, strict=True):
         column = block.columns[name]
-        mixed += _cell_hashes(column.cells, storage)[column.indices]
-        # SplitMix64's finaliser. A weaker mix ranks two values in one order for most people.
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            mixed ^= mixed >> np.uint64(shift)
-            mixed *= np.uint64(factor)
+        mix(mixed, _cell_hashes(column.cells, storage)[column.indices])
     return mixed
+
+
+def mix(mixed: Hashes, more: NDArray[Any]) -> None:
+    """SplitMix64's finaliser. A weaker mix ranks two values in one order for most people."""
+    mixed += more
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
 
 
 def _cell_hashes(cells: Cells, storage: Storage) -> Hashes:

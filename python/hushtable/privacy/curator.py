@@ -15,7 +15,9 @@ from hushtable.base.arrays import Booleans, Codes, Estimates, Floats, Integers, 
 from hushtable.estimation.measurement import Measurement, Merges, NoiseScale, groups_of
 from hushtable.estimation.moments import UNIT, Moments, Scores
 from hushtable.features.bucketizers import Bucketizer, Intervals, Keys, Rounding
+from hushtable.features.candidates import Density
 from hushtable.features.codec import Codec
+from hushtable.features.feature import Feature
 from hushtable.features.quantities import Quantity
 from hushtable.io.reading.faults import Fault
 from hushtable.privacy.bounding import count_faults
@@ -23,8 +25,10 @@ from hushtable.privacy.executors import Executor, Shard
 from hushtable.privacy.filter import MAX_SCALE, PrivacyFilter
 from hushtable.privacy.group_totals import GroupTotals, rank_scores
 from hushtable.privacy.marginal_counts import MarginalCounts
+from hushtable.privacy.row_curator import RowCurator
+from hushtable.privacy.row_scan import RowScan
 from hushtable.privacy.value_counts import ValueCounts
-from hushtable.privacy.views import View
+from hushtable.privacy.views import Sample, View
 
 Dependence = Literal["R", "F", "I"]
 CountingQuery = tuple[Marginal, Sequence[Booleans]]  # for each column, the codes that match
@@ -110,6 +114,13 @@ class Curator:
     def merged(self, merges: Iterable[tuple[int, Codes]]) -> "Curator":
         """With these columns, each with its codes mapped to fewer. A column may come twice."""
         return self._counting(self._counts.merged(merges))
+
+    def whole_rows(
+        self, features: Sequence[Feature], sample: Sample | None, densities: Mapping[str, Density]
+    ) -> RowCurator:
+        """For questions about several of these features' values at once."""
+        scan = RowScan(self._executor, self._people, self._view, features, sample)
+        return RowCurator(self._filter, scan, densities)
 
     def _counting(self, counts: MarginalCounts) -> "Curator":
         return Curator(self._filter, self._executor, [], self._view, counts)

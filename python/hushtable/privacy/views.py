@@ -43,6 +43,15 @@ class PrivateTable:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """About this share of the rows, chosen by a hash of each one's own values."""
+
+    share: float
+    by: tuple[int, ...]  # the places of the features that are hashed
+    salt: int
+
+
+@dataclass(frozen=True)
 class View:
     """Some quantities of one table's rows, with a bounded number of rows for each person."""
 

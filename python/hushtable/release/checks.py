@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from hushtable.features.derived import Derived
 from hushtable.features.feature import Feature
 from hushtable.features.quantities import MAX_CHILDREN, ChildCount, Inherited
 from hushtable.release.layout import Layout
@@ -70,8 +71,12 @@ def _check_table(table: TableModel) -> None:
     ensure(len(table.places) == len(sizes), "two features read the same")
     for feature in table.features:
         _check_feature(feature)
-    for rule in table.rules:
+    for rule in (*table.rules, *table.found):
         rule.check_features(table.features)
+    plain = {own.name: own.codec for own in table.features if not isinstance(own.quantity, Derived)}
+    for place, step in table.derivation.steps.items():
+        ensure(step.writes and plain.keys() >= set(step.columns), "a formula names no column")
+        ensure(step.fits(table.codecs[place], plain), "a derived feature does not fit its columns")
 
 
 def _check_feature(feature: Feature) -> None:

@@ -1,7 +1,6 @@
 """The way back from drawn features to an output table's columns."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +8,7 @@ import pyarrow.compute as pc
 
 from hushtable.base.threads import in_threads
 from hushtable.columns.types import Identifier
-from hushtable.release.layout import Layout
+from hushtable.release.layout import Layout, OutputColumn
 from hushtable.release.release import Release
 from hushtable.release.sampling import Sample, ancestor_rows
 
@@ -20,12 +19,9 @@ def decode(
     release: Release, layout: Layout, samples: Sequence[Sample], starts: Sequence[int] = ()
 ) -> list[pa.Array]:
     """`starts` are how many rows of each table came in earlier batches, for the keys."""
-    by_name, count = {str(own.label): own for own in layout.columns}, samples[layout.table].rows
+    count = samples[layout.table].rows
 
-    # A column is worked out when first asked for, which orders those that depend on others.
-    @cache
-    def column(name: str) -> pa.Array:
-        own = by_name[name]
+    def column(own: OutputColumn) -> pa.Array:
         rows = ancestor_rows(release, samples, layout.table, own.table)
         if isinstance(own.source, Identifier):
             numbers = np.arange(count) if rows is None else rows
@@ -37,12 +33,6 @@ def decode(
         if feature.codec.size == feature.codec.missing:
             return pa.nulls(count, own.storage.arrow_type)
         drawn = samples[own.table].columns[own.source]
-        values = feature.codec.to_arrow(drawn if rows is None else drawn.take(rows))
-        return feature.quantity.restore(values, column)
+        return feature.codec.to_arrow(drawn if rows is None else drawn.take(rows))
 
-    try:
-        return list((in_threads if count > _THREADED_ROWS else map)(column, by_name))
-    finally:
-        # It refers to itself, so only the collector would free what it holds.
-        column.cache_clear()
-        samples = ()
+    return list((in_threads if count > _THREADED_ROWS else map)(column, layout.columns))

@@ -62,6 +62,7 @@ class _Part(_Record, frozen=True):
     families: tuple[tuple[int, ...], ...]
     networks: list[_Network]
     measurements: list[_Measurement]
+    found: tuple[Rule, ...] = ()
 
 
 class _Lookup(_Record, frozen=True):
@@ -110,7 +111,14 @@ def _write_part(table: TableModel, floats: list[Any], merges: list[Any]) -> _Par
         merges += measurement.merges or ()
         measured.append(_Measurement(measurement.columns, measurement.merges is not None))
     return _Part(
-        table.features, table.rows, table.rules, table.parent, blend.families, networks, measured
+        table.features,
+        table.rows,
+        table.rules,
+        table.parent,
+        blend.families,
+        networks,
+        measured,
+        table.found,
     )
 
 
@@ -208,7 +216,9 @@ def _read_part(part: _Part, floats: _Tape, merges: _Tape) -> TableModel:
         )
     weights = tuple(network.weight for network in part.networks)
     blend = Blend(weights, networks, len(sizes), part.families)
-    return TableModel(part.fields, blend, part.rows, tuple(measurements), part.rules, part.parent)
+    return TableModel(
+        part.fields, blend, part.rows, tuple(measurements), part.rules, part.parent, part.found
+    )
 
 
 def _read_network(network: _Network, floats: _Tape) -> _core.Network:

@@ -53,5 +53,5 @@ class Release:
         }
         modelled = [own for own in layout.columns if not isinstance(own.source, Identifier)]
         tables = sorted({own.table for own in modelled})
-        rules = [rule for table in tables for rule in self.tables[table].rules]
+        rules = [own for t in tables for own in (*self.tables[t].rules, *self.tables[t].found)]
         return Schema(columns, rules, [own.label for own in modelled if own.table != layout.table])

@@ -11,19 +11,34 @@ from hushtable.columns.types import (
     Real,
     Text,
 )
-from hushtable.schema.rules import FixedBy, Forbidden, Ordered, Rule
+from hushtable.schema.rules import (
+    Computed,
+    Cycle,
+    FixedBy,
+    Forbidden,
+    Near,
+    OneOf,
+    Ordered,
+    PerLabel,
+    Rule,
+)
 from hushtable.schema.schema import Schema, SchemaLike
 
 __all__ = [
     "Boolean",
     "Categorical",
     "Column",
+    "Computed",
+    "Cycle",
     "Datetime",
     "FixedBy",
     "Forbidden",
     "Identifier",
     "Integer",
+    "Near",
+    "OneOf",
     "Ordered",
+    "PerLabel",
     "Range",
     "Real",
     "Rule",

@@ -1,5 +1,6 @@
 """A table's declared columns and rules, and their TOML form."""
 
+import graphlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar, get_args
@@ -11,7 +12,7 @@ from hushtable.base.terminal import printable
 from hushtable.columns.types import Column
 from hushtable.errors import SchemaError
 from hushtable.io.writing import atomic_path
-from hushtable.schema.rules import Rule, by_kind
+from hushtable.schema.rules import Computed, Rule, by_kind
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ class Schema(Mapping[str, Column]):
     Args:
         columns: A dict from column name to a type such as `ht.Integer(0, 120)`. Columns that are
             left out are discovered privately.
-        rules: `Forbidden`, `FixedBy` and `Ordered` rules, which every synthetic row obeys.
+        rules: What holds between columns, such as `Forbidden`, `Ordered` and `Computed` rules.
         constant: Columns that have one value in all of a person's rows.
 
     Example:
@@ -56,11 +57,12 @@ class Schema(Mapping[str, Column]):
         self.constant = tuple(map(str, [constant] if isinstance(constant, str) else constant))
         for rule in self.rules:
             if not isinstance(rule, Rule):
-                raise SchemaError(f"{rule!r} is not a rule: use ht.Forbidden, FixedBy or Ordered")
+                raise SchemaError(f"{rule!r} is not a rule: use one such as ht.Forbidden")
             if len(set(rule.columns)) < len(rule.columns):
                 raise SchemaError(f"{rule!r} names one column twice")
         for kind, own in by_kind(self.rules):
             kind.check_together(own)
+        _check_determined(self.rules, self.constant)
 
     def __getitem__(self, name: str) -> Column:
         return self._columns[str(name)]
@@ -77,7 +79,10 @@ class Schema(Mapping[str, Column]):
     def __repr__(self) -> str:
         lines = [f"{name}: {column}" for name, column in self.items()]
         constant = [f"constant within a person: {', '.join(self.constant)}"] * bool(self.constant)
-        return "\n".join(map(printable, [*lines, *map(repr, self.rules), *constant])) or "Schema()"
+        return (
+            "\n".join(map(printable, [*lines, *(rule.words for rule in self.rules), *constant]))
+            or "Schema()"
+        )
 
     def to_toml(self) -> str:
         """The text that `save` writes.
@@ -139,6 +144,26 @@ class Schema(Mapping[str, Column]):
 
 
 SchemaLike = Schema | Mapping[Any, Any] | str | os.PathLike[str] | None
+
+
+def _check_determined(rules: Iterable[Rule], constant: tuple[str, ...]) -> None:
+    sources: dict[str, set[str]] = {}
+    for rule in rules:
+        for column in rule.determined:
+            if column in sources:
+                raise SchemaError(f"two rules give the values of column {column!r}: keep one")
+            sources[column] = set(rule.columns).difference(rule.determined)
+        if (
+            isinstance(rule, Computed)
+            and rule.column in constant
+            and sources[rule.column] - {*constant}
+        ):
+            raise SchemaError(f"{rule!r} needs its other columns to be constant too")
+    try:
+        graphlib.TopologicalSorter(sources).prepare()
+    except graphlib.CycleError as error:
+        names = ", ".join(error.args[1][1:])
+        raise SchemaError(f"these columns follow from each other: {names}") from None
 
 
 def read_toml(path: str | os.PathLike[str], shape: type[T]) -> T:

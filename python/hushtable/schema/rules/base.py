@@ -5,15 +5,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from msgspec.structs import force_setattr
+from msgspec.structs import fields, force_setattr
 
 from hushtable.base.arrays import Booleans, Floats, Marginal
 from hushtable.base.options import position
-from hushtable.columns.types import Column, Declared
+from hushtable.columns.types import Column, Declared, plain
 from hushtable.errors import LimitError, SchemaError
 from hushtable.estimation.blend import Blend
 from hushtable.estimation.measurement import Measurement
 from hushtable.features.codec import Codec, Drawn
+from hushtable.features.derived import Derived
 from hushtable.features.feature import Feature
 
 MOST_HINT_CELLS = 100_000
@@ -60,11 +61,21 @@ class BaseRule(Declared, frozen=True):
 
     def __post_init__(self) -> None:
         # A frame's columns may be named by numbers, but a schema file's are text.
-        for field in self.__struct_fields__:
-            force_setattr(self, field, str(getattr(self, field)))
+        for field in fields(self):
+            value = plain(getattr(self, field.name))
+            if field.type is bool and not isinstance(value, bool):
+                raise SchemaError(f"{field.name} must be True or False, not {value!r}")
+            if field.type == tuple[str, ...]:
+                is_list = isinstance(value, Iterable) and not isinstance(value, str)
+                value = tuple(map(str, value if is_list else [value]))
+            force_setattr(self, field.name, str(value) if field.type is str else value)
 
     @property
     def columns(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    @property
+    def words(self) -> str:
         raise NotImplementedError
 
     @property
@@ -89,6 +100,10 @@ class BaseRule(Declared, frozen=True):
         self.places(features)
         return []
 
+    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[Derived]:
+        """The features that model it. Beside those that it determines, it may write `free` ones."""
+        return []
+
     @classmethod
     def check_together(cls, rules: Sequence[Self]) -> None:
         """Refuse rules that cannot all apply."""
@@ -108,7 +123,11 @@ class BaseRule(Declared, frozen=True):
         blend: Blend,
         earlier: Sequence[Constraint],
     ) -> list[Constraint]:
-        raise NotImplementedError
+        return []
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def pair_table(codecs: Sequence[Codec], columns: Marginal) -> Booleans:

@@ -44,6 +44,10 @@ class FixedBy(BaseRule, frozen=True, tag="fixed_by"):
     def determined(self) -> tuple[str, ...]:
         return (self.column,)
 
+    @property
+    def words(self) -> str:
+        return f"{self.column} is fixed by {self.by}"
+
     @classmethod
     def check_together(cls, rules: Sequence[Self]) -> None:
         _in_order(rules)

@@ -48,6 +48,11 @@ class Forbidden(BaseRule, frozen=True):
     def conditions(self) -> Mapping[str, Any]:
         return self.when
 
+    @property
+    def words(self) -> str:
+        each = (f"{name} {' or '.join(map(_words, own))}" for name, own in self.when.items())
+        return f"no row has {', with '.join(each)}"
+
     def _selections(self, features: Sequence[Feature]) -> dict[int, Selection]:
         """In the table's order."""
         when = dict(zip(self.places(features), self.when.values(), strict=True))
@@ -92,6 +97,15 @@ class Forbidden(BaseRule, frozen=True):
         return [*cls._grouped(rules, features)]
 
 
+def _words(option: Any) -> str:
+    """Of one alternative of a condition."""
+    if not isinstance(option, dict):
+        return repr(option)
+    if "missing" in option:
+        return "missing"
+    return " ".join(f"{'from' if end == 'low' else 'up to'} {at}" for end, at in option.items())
+
+
 def _zeros(columns: Marginal, rules: list[list[Booleans]], sigma: float) -> Measurement:
     """One table for all the rules on these columns, over the codes that they tell apart."""
     merges = tuple(map(told_apart, zip(*rules, strict=True)))
@@ -109,7 +123,7 @@ class Exclusions(Constraint):
     rules: list[list[Selection]]
 
     def holds(self, drawn: Sequence[Drawn]) -> Booleans:
-        is_met = np.ones(len(drawn[0].codes), bool)
+        is_met = np.ones(len(drawn[self.columns[0]].codes), bool)
         for rule in self.rules:
             pairs = zip(self.columns, rule, strict=True)
             is_met &= ~np.all([selection.holds(drawn[c]) for c, selection in pairs], axis=0)

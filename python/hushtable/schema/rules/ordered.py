@@ -1,7 +1,7 @@
 """`Ordered`: one column is never above another."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,18 +13,25 @@ from hushtable.errors import SchemaError
 from hushtable.estimation.blend import Blend
 from hushtable.estimation.measurement import Measurement
 from hushtable.features.codec import Codec, Drawn
+from hushtable.features.derived import Derived, Gap
 from hushtable.features.feature import Feature
+from hushtable.features.formula import quoted
 from hushtable.schema.rules.base import MOST_HINT_CELLS, BaseRule, Constraint, pair_table
 
 _FEWEST_BINS = 48
+# A column is not derived from one this many times as wide, which would smear it.
+_MOST_WIDTH_RATIO = 2
 
 
 class Ordered(BaseRule, frozen=True):
     """In every synthetic row that has both, `first` is never above `second`.
 
+    The fit models the gap between them, so a short stay remains short.
+
     Args:
         first: A column of numbers or of dates.
         second: Another of the same kind.
+        strict: Whether they may not be equal either.
 
     Example:
         >>> ht.Ordered("admitted", "discharged").columns
@@ -33,10 +40,32 @@ class Ordered(BaseRule, frozen=True):
 
     first: str
     second: str
+    strict: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:
         return self.first, self.second
+
+    @property
+    def words(self) -> str:
+        return f"{self.first} {'<' if self.strict else '≤'} {self.second}"
+
+    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[Derived]:
+        """The gap, unless the bins already decide the order."""
+        first, second = (features[name].codec.bins for name in self.columns)
+        if not (first and second) or first.scale.zone != second.scale.zone:
+            return []
+        (low, high), (other_low, other_high) = (
+            own.scale.values(own.borders[[0, -1]]) for own in (first, second)
+        )
+        if high <= other_low or other_high <= low or (first.are_points and second.are_points):
+            return []
+        widths = {self.first: high - low, self.second: other_high - other_low}
+        return [
+            Gap(column, quoted(source), wraps=False)
+            for source, column in (self.columns, self.columns[::-1])
+            if column in free and widths[source] <= _MOST_WIDTH_RATIO * widths[column]
+        ][:1]
 
     def check_types(self, columns: Iterable[Column | None]) -> None:
         known = [column for column in columns if column is not None]
@@ -83,17 +112,18 @@ class Ordered(BaseRule, frozen=True):
         earlier: Sequence[Constraint],
     ) -> list[Constraint]:
         codecs = [feature.codec for feature in features]
-        return [Order(rule.places(features), codecs) for rule in rules]
+        return [Order(rule.places(features), codecs, rule.strict) for rule in rules]
 
 
 @dataclass(frozen=True, eq=False)
 class Order(Constraint):
     columns: Marginal
     codecs: Sequence[Codec]
+    is_strict: bool
 
     def holds(self, drawn: Sequence[Drawn]) -> Booleans:
         first, second = (self.codecs[c].comparable(drawn[c]) for c in self.columns)
-        return ~(first > second)
+        return ~(first >= second if self.is_strict else first > second)
 
     def cuts(self, column: int, codecs: Sequence[Codec]) -> Floats:
         """Around the ends of the other column's bins."""
@@ -115,5 +145,6 @@ class Order(Constraint):
         if first and second:
             lows = first.scale.comparable(first.extents()[0])
             highs = second.scale.comparable(second.scale.before(second.extents()[1]))
-            table[: len(first), : len(second)] = np.less_equal.outer(lows, highs)
+            compare = np.less if self.is_strict else np.less_equal
+            table[: len(first), : len(second)] = compare.outer(lows, highs)
         return blend.with_flags([(self.columns, table)])

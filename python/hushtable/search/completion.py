@@ -1,0 +1,160 @@
+"""Hides the columns that derived features replace from the method, and puts them back after it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from hushtable import _core
+from hushtable.base.arrays import Booleans, Codes
+from hushtable.columns.types import Column, Integer, Real
+from hushtable.estimation.measurement import Measurement
+from hushtable.features.codec import Drawn
+from hushtable.features.derived import Derived, Exceptions, Gap, LabelPlace, Ratio
+from hushtable.features.derived.columns import Columns
+from hushtable.features.feature import Feature
+from hushtable.methods import Task
+from hushtable.methods.domain_compression import DomainCompression
+from hushtable.privacy import Curator
+from hushtable.release.table_model import TableModel
+from hushtable.search.context import merged_codes
+from hushtable.search.settings import SETTINGS
+
+_LEAST_TOP_CODE = 0.002  # the share of the rows in an end bin of one value, for it to be a limit
+_SMOOTHING_ROWS = 1e-3
+
+
+def replaced_columns(features: Sequence[Feature]) -> set[str]:
+    steps = (own.quantity for own in features if isinstance(own.quantity, Derived))
+    return {name for step in steps if step.replaces for name in step.writes}
+
+
+def compressed(
+    curator: Curator, task: Task, features: Sequence[Feature], cost: float
+) -> DomainCompression:
+    """With one code for each replaced column, and without the derived features' empty codes."""
+    merges = [np.arange(size, dtype=np.uint16) for size in task.sizes]
+    for place in task.indices(replaced_columns(features), "a rule"):
+        merges[place] *= 0
+    for place, is_empty in _empty_codes(curator, task, features, cost).items():
+        counts, precision = task.one_way[place].counts, task.one_way[place].precision
+        known = Measurement.of((place,), counts * ~is_empty, precision**-0.5 * ~is_empty)
+        task.one_way[place] = known
+        merges[place][is_empty] = counts.argmax()
+        merges[place] = np.unique(merges[place], return_inverse=True)[1].astype(np.uint16)
+    return DomainCompression(curator, task, merges)
+
+
+def _empty_codes(
+    curator: Curator, task: Task, features: Sequence[Feature], cost: float
+) -> dict[int, Booleans]:
+    """Each feature's faint codes, if one count of them all together is still within the noise."""
+    faint = {}
+    for place, feature in enumerate(features):
+        if isinstance(feature.quantity, Derived):
+            known = task.one_way[place]
+            is_faint = known.counts < known.noise_scale(curator.is_pure).threshold(SETTINGS.clear_z)
+            if isinstance(feature.quantity, Gap | Ratio | LabelPlace):
+                is_faint[: feature.codec.bin_count] = False
+            if is_faint.any() and not is_faint.all():
+                faint[place] = is_faint
+    if not faint:
+        return {}
+    task.cost -= cost
+    merges = [(own.astype(np.uint16),) for own in faint.values()]
+    pooled = task.record(curator.measure(list(zip(faint)), cost, "counting each column", merges))
+    return {
+        place: is_faint
+        for (place, is_faint), own in zip(faint.items(), pooled, strict=True)
+        if own.counts[1] < own.noise_scale(curator.is_pure).threshold(SETTINGS.empty_z)
+    }
+
+
+def completed(
+    model: TableModel, declared: Mapping[str, Column | None], rng: np.random.Generator
+) -> tuple[TableModel, dict[Derived, float]]:
+    """With each replaced column drawn from a table over its sources, counted in the model's own
+    rows. The formula still gives the values; the table lets `given=` and reports see the column.
+    Also the share of those rows in which each formula holds."""
+    steps = model.derivation.steps
+    exact = {step.column for step in steps.values() if isinstance(step, Exceptions)}
+    features = [
+        _loosened(own, model, declared.get(own.name)) if own.name in exact else own
+        for own in model.features
+    ]
+    trial = replace(model, features=tuple(features), rules=())
+    drawn = trial.draw(SETTINGS.drawn_rows, rng, {}, {}, is_balanced=False)
+    columns = Columns(*(dict(zip(model.names, own, strict=True)) for own in (model.codecs, drawn)))
+    blend, shares = model.blend, {}
+    for place, step in steps.items():
+        for name in step.writes if step.replaces else ():
+            column = model.names.index(name)
+            sources = [model.names.index(own) for own in step.sources[: SETTINGS.max_parents]]
+            parents = _merges(model, drawn, place, sources)
+            blend = blend.with_last(column, parents, _table(model, drawn, parents, column))
+            if name in exact:
+                features[column] = _reaching(model.features[column], columns)
+        if isinstance(step, Exceptions):
+            with np.errstate(all="ignore"):
+                applies = ~np.isnan(step.guesses(columns) + columns.ticks(step.column))
+                share = float(step.follows(columns).sum() / max(applies.sum(), 1))
+            shares[step] = round(share, 3 if share > 0.99 else 2)
+    return replace(model, features=tuple(features), blend=blend), shares
+
+
+def _loosened(feature: Feature, model: TableModel, declared: Column | None) -> Feature:
+    """A formula may reach past the bounds that were found, since a tail is too thin to find. It
+    may not pass a declared bound, a top code or zero."""
+    column, bins = feature.column, feature.codec.bins
+    if not (bins and isinstance(column, Integer | Real)) or None in (column.low, column.high):
+        return feature
+    shares = model.blend.marginal([model.names.index(feature.name)])[: len(bins)]
+    lows, ends = bins.extents()
+    is_limit = (ends <= bins.scale.after(lows)) & (shares > _LEAST_TOP_CODE)
+    low, high, width = column.low, column.high, column.high - column.low
+    if getattr(declared, "low", None) is None and not is_limit[0]:
+        low = max(low - width, 0 if low >= 0 else -(2**62))
+    if getattr(declared, "high", None) is None and not is_limit[-1]:
+        high = min(high + width, 0 if high <= 0 else 2**62)
+    column = msgspec.structs.replace(column, low=min(low, column.low), high=max(high, column.high))
+    return msgspec.structs.replace(feature, column=column)
+
+
+def _reaching(feature: Feature, columns: Columns) -> Feature:
+    """With bounds that hold the values that the formula gave."""
+    column, ticks = feature.column, columns.ticks(feature.name)
+    if not (feature.codec.bins and isinstance(column, Integer | Real)) or np.isnan(ticks).all():
+        return feature
+    low, high = feature.codec.bins.scale.shown(np.array([np.nanmin(ticks), np.nanmax(ticks)]))
+    column = msgspec.structs.replace(column, low=min(low, column.low), high=max(high, column.high))
+    return msgspec.structs.replace(feature, column=column)
+
+
+def _merges(
+    model: TableModel, drawn: Sequence[Drawn], place: int, sources: Sequence[int]
+) -> dict[int, Codes]:
+    """For the derived feature and the sources: as many codes each as the table has room for."""
+    used = {
+        column: np.bincount(drawn[column].codes, minlength=model.codecs[column].size)
+        for column in (place, *sources)
+    }
+    merges, room = {}, float(SETTINGS.parent_cells)
+    for left, column in reversed(
+        list(enumerate(sorted(used, key=lambda c: -np.count_nonzero(used[c])), 1))
+    ):
+        groups = max(int(room ** (1 / left)), 2)
+        merges[column] = merged_codes(used[column] + 1e-9, model.codecs[column].bin_count, groups)
+        room /= min(int(merges[column].max()) + 1, np.count_nonzero(used[column]))
+    return merges
+
+
+def _table(
+    model: TableModel, drawn: Sequence[Drawn], parents: Mapping[int, Codes], column: int
+) -> np.ndarray:
+    codes = np.array(
+        [*(merge[drawn[own].codes] for own, merge in parents.items()), drawn[column].codes]
+    )
+    sizes = [*(int(merge.max()) + 1 for merge in parents.values()), model.codecs[column].size]
+    counts = _core.count(codes, sizes, [range(len(sizes))]).reshape(-1, sizes[-1])
+    return np.asarray(counts + _SMOOTHING_ROWS * (counts.sum(axis=0) + 0.1) / len(codes[0]))

@@ -1,0 +1,200 @@
+"""The search after a fit: counts the proposed regions, and makes a rule of each that is empty."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from hushtable.base.progress import announce
+from hushtable.columns.conditions import Range
+from hushtable.features.candidates import SHARE_UNIT, Above, Block, Region
+from hushtable.features.derived.columns import Columns
+from hushtable.features.selection import Selection
+from hushtable.release.table_model import TableModel
+from hushtable.schema import Forbidden, Ordered, Rule
+from hushtable.search.completion import replaced_columns
+from hushtable.search.context import Search
+from hushtable.search.regions import Proposal, blocks, orders
+from hushtable.search.settings import SETTINGS
+
+_FIRST_LOOK = 0.25  # of the cost of counting
+_EDGE_EVIDENCE = 5  # the log-odds, for the true edge against the next place, that are aimed at
+
+
+def reserve(search: Search) -> float:
+    """What to keep back from the method. Nothing, if no region could stand out of the noise."""
+    enough = search.cost_of(max(search.rows * 2e-4, 0.5))
+    cost = min(search.share(SETTINGS.region_shares), enough)
+    is_hopeful = search.rows / 4 > SETTINGS.region_z[1][0] * search.curator.noise_scale(cost).sigma
+    return cost * (1 + SETTINGS.edge_share) * (is_hopeful and len(search.profiles) > 1)
+
+
+def find_exclusions(search: Search, model: TableModel, cost: float) -> list[Rule]:
+    announce("Looking for impossible combinations")
+    drawn = model.draw(SETTINGS.region_rows[0], search.rng, {}, {}, is_balanced=False)
+    columns = Columns(*(dict(zip(model.names, own, strict=True)) for own in (model.codecs, drawn)))
+    counting = cost / (1 + SETTINGS.edge_share)
+    least = search.curator.noise_scale(counting).sigma / search.rows
+    numeric = [
+        name for name, own in search.profiles.items() if own.has_numbers and len(own.counts) > 2
+    ]
+    proposals = [*blocks(columns, _pairs(search, model), least), *orders(columns, numeric, least)]
+    proposals = _without_repeats(proposals, columns)
+    if not proposals:
+        return []
+
+    # The first look clears away the regions that hold rows, which would hide each other.
+    most = min(search.rows, SETTINGS.region_rows[1])
+    rows = search.whole_rows(_names(proposals), most if most < search.rows else None)
+    counts, noise = rows.region_counts([own.region for own in proposals], counting * _FIRST_LOOK)
+    proposals = [p for p, n in zip(proposals, counts, strict=True) if n < noise.threshold(p.z[1])]
+    if not (proposals := _needed(proposals, columns)):
+        return []
+    strips = _strips(search, rows, proposals, cost - counting)
+    regions = [*(own.region for own in proposals), *strips.values()]
+    counts, noise = search.whole_rows(_names(proposals)).region_counts(
+        regions, counting * (1 - _FIRST_LOOK)
+    )
+    counted, empty = dict(zip(regions, counts, strict=True)), []
+    for own in proposals:
+        if counted[own.region] < noise.threshold(own.z[1]):
+            empty.append(own.region)
+            if own in strips and counted[strips[own]] < noise.threshold(own.z[1]):
+                empty.append(strips[own])
+    return _rules(empty)
+
+
+def _names(proposals: Sequence[Proposal]) -> list[str]:
+    return list({name: None for own in proposals for name in own.region.columns})
+
+
+def _pairs(search: Search, model: TableModel) -> list[tuple[str, str]]:
+    """The model has strong links only where it measured them, or derives a column."""
+    pairs = {
+        (model.names[a], model.names[b]): None
+        for measured in model.measurements
+        for a, b in combinations(sorted(measured.columns), 2)
+    }
+    for name in sorted(replaced_columns(model.features)):
+        pairs.update(
+            {(name, other): None for other in search.profiles if (other, name) not in pairs}
+        )
+    tied = [set(step.columns) for step in model.derivation.steps.values() if not step.replaces]
+    return [
+        (a, b)
+        for a, b in pairs
+        if a != b
+        and not any(own >= {a, b} for own in tied)
+        and {a, b} <= search.profiles.keys()
+        and len(search.profiles[a].counts) * len(search.profiles[b].counts) < 1 << 18
+    ][: SETTINGS.region_pairs]
+
+
+def _without_repeats(proposals: list[Proposal], columns: Columns) -> list[Proposal]:
+    """The largest first, without those that lie within an earlier one on the same columns."""
+    kept: dict[frozenset[str], list[Proposal]] = {}
+    for own in sorted(proposals, key=lambda own: (own.z[0], -own.expected)):
+        alike = kept.setdefault(frozenset(own.region.columns), [])
+        if not _is_within(own.region, [other.region for other in alike]):
+            alike.append(own)
+    return sorted((own for alike in kept.values() for own in alike), key=lambda own: -own.expected)[
+        : SETTINGS.max_regions
+    ]
+
+
+def _is_within(region: Region, others: Sequence[Region]) -> bool:
+    if isinstance(region, Above):
+        return False
+    left = np.logical_and.outer(*(own.covered for own in region.selections))
+    for other in (own for own in others if isinstance(own, Block)):
+        cells = np.logical_and.outer(*(own.covered for own in other.selections))
+        left &= ~(cells if other.columns == region.columns else cells.T)
+    return not left.any()
+
+
+def _strips(
+    search: Search, rows: Any, proposals: Sequence[Proposal], cost: float
+) -> dict[Proposal, Block]:
+    """Beside a region that ends in a column of numbers, the part up to its exact edge."""
+    strips: dict[Proposal, Block] = {}
+    known: dict[tuple[str, str], float] = {}
+    edged = [(own, own.edge) for own in proposals if own.edge is not None]
+    for own, edge in edged:
+        assert isinstance(own.region, Block)
+        # The two sides of a skip pattern meet at one edge.
+        if not edge.ticks[0] <= (place := known.get(own.region.columns, np.nan)) <= edge.ticks[-1]:
+            density = search.profiles[edge.column].density.at(edge.ticks).clip(0)
+            gain = (
+                np.nan_to_num(density).mean()
+                * np.diff(edge.ticks).mean()
+                * edge.reward
+                / SHARE_UNIT
+            )
+            gain *= min(search.rows, SETTINGS.region_rows[1])
+            price = min(
+                search.cost_of_epsilon(_EDGE_EVIDENCE / max(gain, 1e-9)),
+                search.budget * SETTINGS.pick_shares[0],
+            )
+            if price > cost:
+                continue
+            cost -= price
+            place = known[own.region.columns] = rows.select_edge(edge, price)
+        span = (edge.ticks[0], place) if edge.is_empty_below else (place, edge.ticks[-1])
+        if span[0] < span[1]:
+            strip = Selection(own.region.selections[0].codec, [span], [])
+            strips[own] = Block(own.region.columns, (strip, edge.selection))
+    return strips
+
+
+def _needed(proposals: Sequence[Proposal], columns: Columns) -> list[Proposal]:
+    """Without those that earlier ones imply, as far as the model's rows show. And only as many as
+    leave most of those rows standing: past that, they would reshape the model."""
+    is_redrawn, kept = np.zeros(len(columns), bool), []
+    linked: dict[str, set[str]] = {}
+    for own in proposals:
+        more, (a, b) = is_redrawn | own.region.contains(columns), own.region.columns
+        is_direct = any(other.region.columns in ((a, b), (b, a)) for other in kept)
+        is_new = np.count_nonzero(more) > np.count_nonzero(is_redrawn) + SETTINGS.stray_rows
+        if (
+            is_new or is_direct or b not in linked.get(a, ())
+        ) and more.mean() <= SETTINGS.max_redrawn:
+            is_redrawn, both = more, linked.get(a, {a}) | linked.get(b, {b})
+            linked.update(dict.fromkeys(both, both))
+            kept.append(own)
+    return kept
+
+
+def _rules(regions: Sequence[Region]) -> list[Rule]:
+    """One for all the blocks that have the same condition on their second column."""
+    rules: list[Rule] = [Ordered(*own.columns) for own in regions if isinstance(own, Above)]
+    firsts: dict[tuple[tuple[str, str], Selection], list[Selection]] = {}
+    for block in (own for own in regions if isinstance(own, Block)):
+        firsts.setdefault((block.columns, block.selections[1]), []).append(block.selections[0])
+    for ((first, second), selection), parts in firsts.items():
+        spans, words = (
+            [x for own in parts for x in getattr(own, kind)] for kind in ("spans", "words")
+        )
+        joined = Selection(parts[0].codec, spans, words)
+        rules.append(Forbidden({first: _condition(joined), second: _condition(selection)}))
+    return rules
+
+
+def _condition(selection: Selection) -> list[Any]:
+    """As a user would write it. A range that reaches the column's end is left open."""
+    codec, options = selection.codec, []
+    if bins := codec.bins:
+        ends, counts = np.unique(selection.spans, return_counts=True)
+        for start, end in ends[counts == 1].reshape(-1, 2):
+            low, high = bins.scale.shown(np.array([start, bins.scale.before(end)]))
+            is_first, is_last = start <= bins.edges[0], end >= bins.edges[-1]
+            if is_first and is_last:
+                options.append(Range(low))
+            else:
+                options.append(
+                    low
+                    if low == high
+                    else Range(None if is_first else low, None if is_last else high)
+                )
+    names = codec.names()[codec.bin_count :]
+    return [*options, *(names[word] for word in sorted(selection.words))]
