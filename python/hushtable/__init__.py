@@ -46,6 +46,7 @@ if TYPE_CHECKING:
         Real,
         Schema,
         Text,
+        Time,
     )
 else:
     # Imported on first use, so that the command starts without pandas.
@@ -62,7 +63,7 @@ else:
         "model.combining": "combine",
         "accounting.receipt": "Receipt",
         "schema": "Boolean Categorical Datetime FixedBy Forbidden Identifier Integer Ordered "
-        "Range Real Schema Text",
+        "Range Real Schema Text Time",
     }
 
     def __getattr__(name: str) -> object:
@@ -114,6 +115,7 @@ __all__ = [
     "Schema",
     "SchemaError",
     "Text",
+    "Time",
     "accounting",
     "combine",
     "evaluate",

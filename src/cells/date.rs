@@ -1,5 +1,7 @@
 //! Dates and times in their common spellings, as seconds since 1970.
 
+use std::ops::RangeInclusive;
+
 use jiff::civil::{Date, Time};
 
 const MONTHS: [&str; 12] = [
@@ -23,7 +25,20 @@ pub struct Moment {
     /// Whether the year has two digits.
     pub is_short: bool,
     pub is_zoned: bool,
+    /// Whether it names a month and no day.
+    pub is_month: bool,
 }
+
+pub struct Clock {
+    /// After midnight.
+    pub seconds: f64,
+    pub has_seconds: bool,
+}
+
+/// What follows a year, a month and a day in Chinese, Japanese and Korean.
+const UNITS: [[&str; 2]; 3] = [["年", "년"], ["月", "월"], ["日", "일"]];
+/// Outside these years, `1234-05` is more likely a code than a month.
+const MONTH_YEARS: RangeInclusive<i16> = 1800..=2199;
 
 struct Cursor<'a>(&'a [u8]);
 
@@ -67,8 +82,21 @@ impl<'a> Cursor<'a> {
         Some((MONTHS.iter().position(starts)? as i16 + 1, 0))
     }
 
-    fn separator(&mut self) -> Option<u8> {
-        self.take(|b| b"-/., ".contains(b)).first().copied()
+    /// What follows the part at `place`. A name needs nothing beside it, as in `31JAN2024`.
+    fn separator(&mut self, place: usize, part: Part) -> Option<u8> {
+        let has_unit = self.unit(place);
+        let is_bare = part.1 == 0 || self.0.first().is_some_and(u8::is_ascii_alphabetic);
+        let mark = self.take(|b| b"-/., ".contains(b)).first().copied();
+        mark.or((has_unit || is_bare).then_some(b' '))
+    }
+
+    fn unit(&mut self, place: usize) -> bool {
+        self.0.first().is_some_and(|b| !b.is_ascii())
+            && UNITS[place].iter().any(|unit| self.skip(unit))
+    }
+
+    fn two_digits(&mut self) -> Option<i8> {
+        self.number().filter(|number| number.1 <= 2).map(|number| number.0 as i8)
     }
 }
 
@@ -90,8 +118,17 @@ fn seconds(year: Part, month: Part, day: Part, last_year: i16) -> Option<f64> {
 
 pub fn parse(text: &str, last_year: i16) -> Option<Moment> {
     let mut cursor = Cursor(text.as_bytes());
-    let (first, separator, second, _, third) =
-        (cursor.part()?, cursor.separator()?, cursor.part()?, cursor.separator()?, cursor.part()?);
+    let first = cursor.part()?;
+    let (separator, second) = (cursor.separator(0, first)?, cursor.part()?);
+    if cursor.0.is_empty() {
+        let is_named = first.1 == 0 || second.1 == 0;
+        let is_marked = b"-/".contains(&separator) && first.1 + second.1 == 6;
+        return (is_named || is_marked).then(|| month(first, second))?;
+    } else if UNITS[1].iter().any(|unit| unit.as_bytes() == cursor.0) {
+        return month(first, second);
+    }
+    let third = cursor.separator(1, second).and_then(|_| cursor.part())?;
+    cursor.unit(2);
     let seconds = |year, month, day| seconds(year, month, day, last_year);
     let is_short = first.1 != 4 && third.1 != 4;
     let dates = if first.1 == 4 {
@@ -112,30 +149,52 @@ pub fn parse(text: &str, last_year: i16) -> Option<Moment> {
         readings,
         is_short,
         is_zoned,
+        is_month: false,
     })
 }
 
-/// Seconds after midnight, in UTC if a zone is written, and whether one is.
-fn time_of_day(cursor: &mut Cursor) -> Option<(f64, bool)> {
-    cursor.take(|b| b"Tt, ".contains(b));
-    let two_digits = |cursor: &mut Cursor| {
-        cursor.number().filter(|number| number.1 <= 2).map(|number| number.0 as i8)
-    };
-    let mut hour = two_digits(cursor)?;
-    let minute = cursor.skip(":").then(|| two_digits(cursor))??;
-    let second = if cursor.skip(":") { two_digits(cursor)? } else { 0 };
+/// A year and a month, in either order.
+fn month(first: Part, second: Part) -> Option<Moment> {
+    let (year, month) = if first.1 == 4 { (first, second) } else { (second, first) };
+    let start = MONTH_YEARS.contains(&year.0).then(|| seconds(year, month, (1, 1), 0))??;
+    Some(Moment { readings: [Some(start); 3], is_short: false, is_zoned: false, is_month: true })
+}
+
+/// A time of day with no date.
+pub fn parse_clock(text: &str) -> Option<Clock> {
+    // A ratio or a score such as `3:1` has no two digits of minutes.
+    let (hour, rest) = text.split_once(':')?;
+    rest.as_bytes().get(1).filter(|b| b.is_ascii_digit() && hour.len() <= 2)?;
+    if matches!(text, "24:00" | "24:00:00") {
+        return Some(Clock { seconds: 0.0, has_seconds: rest.len() > 2 });
+    }
+    let mut cursor = Cursor(text.as_bytes());
+    clock(&mut cursor).filter(|_| cursor.0.is_empty())
+}
+
+fn clock(cursor: &mut Cursor) -> Option<Clock> {
+    let mut hour = cursor.two_digits()?;
+    let minute = cursor.skip(":").then(|| cursor.two_digits())??;
+    let has_seconds = cursor.skip(":");
+    let second = if has_seconds { cursor.two_digits()? } else { 0 };
     let digits =
         if cursor.skip(".") || cursor.skip(",") { cursor.take(u8::is_ascii_digit) } else { &[] };
     let fraction = digits.iter().rev().fold(0.0, |sum, b| (sum + f64::from(b - b'0')) / 10.0);
     cursor.skip(" ");
-    if cursor.skip("am") {
+    if cursor.skip("am") || cursor.skip("a.m.") {
         hour %= 12;
-    } else if cursor.skip("pm") {
+    } else if cursor.skip("pm") || cursor.skip("p.m.") {
         hour = hour % 12 + 12;
     }
-    let time = Time::new(hour, minute, second, 0).ok()?.duration_since(Time::midnight()).as_secs()
-        as f64
-        + fraction;
+    let whole = Time::new(hour, minute, second, 0).ok()?.duration_since(Time::midnight());
+    Some(Clock { seconds: whole.as_secs() as f64 + fraction, has_seconds })
+}
+
+/// Seconds after midnight, in UTC if a zone is written, and whether one is.
+fn time_of_day(cursor: &mut Cursor) -> Option<(f64, bool)> {
+    // SAS puts a colon there, as in `31JAN2024:14:05:09`.
+    cursor.take(|b| b"Tt,: ".contains(b));
+    let time = clock(cursor)?.seconds;
     let sign = if cursor.skip("+") {
         1.0
     } else if cursor.skip("-") {
@@ -145,7 +204,7 @@ fn time_of_day(cursor: &mut Cursor) -> Option<(f64, bool)> {
     };
     let (hours, minutes) = match cursor.number()? {
         (packed, 4) => (packed / 100, packed % 100),
-        (hours, _) => (hours, if cursor.skip(":") { two_digits(cursor)?.into() } else { 0 }),
+        (hours, _) => (hours, if cursor.skip(":") { cursor.two_digits()?.into() } else { 0 }),
     };
     Some((time - sign * (f64::from(hours) * 3600.0 + f64::from(minutes) * 60.0), true))
 }

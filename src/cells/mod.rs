@@ -14,6 +14,8 @@ pub enum Form {
     Integer,
     Decimal,
     Date,
+    /// A time of day.
+    Time,
     /// Digits that are not a number, such as `007` and `V57`.
     Code,
     Word,
@@ -36,6 +38,8 @@ pub mod spelling {
     pub const ZONED: u8 = 32;
     /// A whole number that is written like a code: with 16 digits or more, or a leading zero.
     pub const CODE_LIKE: u8 = 64;
+    /// A date without its day, or a time without its seconds.
+    pub const BRIEF: u8 = 128;
 }
 
 /// Years of two digits are read as POSIX does, until discovery has chosen their century.
@@ -62,7 +66,7 @@ pub fn parse(text: &str) -> Cell {
         } else if is_true || text.eq_ignore_ascii_case("false") {
             return Cell { values: [f64::from(is_true); 2], ..plain(Form::Boolean) };
         }
-    } else if let Some(cell) = as_number(text).or_else(|| as_date(text)) {
+    } else if let Some(cell) = as_number(text).or_else(|| as_date(text)).or_else(|| as_time(text)) {
         return cell;
     } else if as_number(text.trim_matches(['<', '>', '=', '+', '≤', '≥'])).is_some() {
         // A top code such as `90+` marks a numeric column; it does not make it one of codes.
@@ -142,6 +146,14 @@ fn as_date(text: &str) -> Option<Cell> {
         cell.spelling |= spelling::SHORT_YEAR;
     } else if moment.is_zoned && cell.spelling == 0 {
         cell.spelling = spelling::ZONED;
+    } else if moment.is_month {
+        cell.spelling = spelling::BRIEF;
     }
     Some(cell)
+}
+
+fn as_time(text: &str) -> Option<Cell> {
+    let clock = date::parse_clock(text)?;
+    let spelling = if clock.has_seconds { 0 } else { spelling::BRIEF };
+    Some(Cell { form: Form::Time, spelling, values: [clock.seconds; 2] })
 }

@@ -13,9 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hushtable as ht
-from hushtable.features.bucketizers import Forms, Keys, Steps
+from hushtable.features.bucketizers import Forms, Keys, Remainders, Steps, Strides
 from hushtable.features.cells import Cells, keys_of
 from hushtable.features.codec import Codec
+from hushtable.features.packings import PackedAs, Packings
 from hushtable.features.scale import Scale
 from privacy.audit import check_neighbour, record
 
@@ -93,6 +94,12 @@ COLUMNS = {
     "text that is not UTF-8": arrow(pa.string(), [b"a", b"b"], [b"\xff", b"a\xc3"], pa.binary()),
     "written numbers": pandas(object, ["1.25", "2.5"], TEXTS),
     "written dates": pandas(object, ["2020-01-31", "2021-06-15"], TEXTS),
+    "written times": pandas(object, ["14:05", "9:30"], [*TEXTS, "24:00", "99:99", "1:05 pm"]),
+    "written months": pandas(object, ["2024-01", "2023-06"], [*TEXTS, "2024年", "2199-12"]),
+    "packed dates": arrow(pa.int64(), [20240131, 20230615], [*INT64, 99991231, 20240230, 0]),
+    "packed times": arrow(pa.float64(), [905, 1035, 1110, 1245], [*FLOATS, 2400, 975, 9.5]),
+    "padded times": pandas(object, ["0905", "1035", "1110", "1245"], [*TEXTS, "0" * 400]),
+    "steps": arrow(pa.float64(), [1.99, 2.99, 5.99, 8.99], FLOATS),
     "objects": pandas(object, [1, 2], OBJECTS),
     "object labels": pandas(object, ["a", "b"], OBJECTS),
     "masked": pandas("UInt64", [1, 2], [2**64 - 1, None]),
@@ -154,7 +161,10 @@ def test_common_odd_cells_fit_and_sample(name):
     assert not caught
 
 
-written = st.sampled_from([*TEXTS, "Red", "RED ", "NA", "7.0", "$7", "1,5", "1/2/2020", "true"])
+PACKED = ["0517", "1405", "20240131", "24031", "14:05", "2024-01"]
+written = st.sampled_from(
+    [*TEXTS, "Red", "RED ", "NA", "7.0", "$7", "1,5", "1/2/2020", "true", *PACKED]
+)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -167,7 +177,14 @@ def test_a_cell_is_read_the_same_whatever_is_beside_it(texts):
 
     def readings(texts):
         cells = Cells(pa.array(texts))
-        bucketizers = (Forms(), Steps(False, 0), Steps(False, 1), Steps(True, 1), codec)
+        scales = [Scale("real", 0.01, 0), Scale("real", 0.01, 1), Scale("datetime", 1, 1)]
+        scales += [Scale("time"), Scale("time", format="%H%M"), Scale("datetime", format="%y%j")]
+        bucketizers = (
+            *(Forms(), Packings(), PackedAs("%-H%M"), PackedAs("%Y%m%d"), codec),
+            *map(Steps, scales),
+            *(Remainders(scale, 5, 4, 30) for scale in scales),
+            *(Strides(scale, (5, 10), 9) for scale in scales),
+        )
         keys = (keys_of(cells), *Keys(codec, Scale("real", 0)).keys(cells))
         columns = [
             *(b.classify(cells).tolist() for b in bucketizers),
@@ -176,3 +193,33 @@ def test_a_cell_is_read_the_same_whatever_is_beside_it(texts):
         return list(zip(*columns, strict=True))
 
     assert readings(texts) == [readings([text])[0] for text in texts]
+
+
+FORMATTED = {
+    "%y|%j": ["24|031", "23|366", "24|000"],
+    "%d%m%Y": ["1022024", "31012024", "30022024", "01010001"],
+    "%Y-%m-%d %H:%M": ["2024-01-31 14:05", "2024-01-31 14:05:09.123456789", "0001-01-01 00:00"],
+    "%Y-%m-%d %H:%M:%S.%f": [
+        *("2024-01-31 14:05:09.123456789", "1500-01-01 00:00:00.5", "2024-01-31 14:05:09.5"),
+        *("1677-09-21 00:12:43.145224194", "9999-12-31 23:59:61.9"),
+    ],
+    "%d %b %Y %H:%M%z": [
+        *("31 Jan 2024 14:05+0100", "31 Jan 2024 14:05-0930", "31 Jan 2024 14:05+9999"),
+        *("31 Dec 9999 23:59-2359", "01 Jan 0001 00:00+2359", "31 Jan 2024 14:05"),
+    ],
+}
+
+
+@pytest.mark.parametrize("form", FORMATTED)
+def test_a_format_reads_each_cell_alone(form):
+    scale = Scale("datetime", 1e-6, format=form)
+    texts = [*FORMATTED[form], *TEXTS, "now", "today", "NaT", None]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        alone = [scale.read(Cells(pa.array([text], pa.string())))[0] for text in texts]
+        for order in (1, -1):
+            np.testing.assert_array_equal(
+                scale.read(Cells(pa.array(texts[::order]))), alone[::order]
+            )
+    assert not np.isnan(alone[0])
+    assert np.isnan(alone[len(FORMATTED[form]) :]).all()

@@ -83,7 +83,7 @@ def test_every_cell_gets_a_code_whatever_is_beside_it(values, codec):
 @given(COLUMNS, bins())
 def test_every_cell_can_vote(values, bins):
     scale, edges, cells = bins.scale, np.array(bins.edges), Cells(values)
-    for bucketizer in (Forms(), Steps(scale.is_date, 1), Intervals(scale, edges, scale.limits)):
+    for bucketizer in (Forms(), Steps(scale), Intervals(scale, edges, scale.limits)):
         assert set(bucketizer.classify(cells)) <= set(range(bucketizer.classes))
     for keys in (Keys(Codec()), Keys(Codec(labels=("a",)), scale)):
         text, ticks = keys.keys(cells)

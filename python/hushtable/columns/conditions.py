@@ -3,20 +3,21 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hushtable.columns.types import moment, plain
+from hushtable.columns.moments import clock, clock_text, moment
+from hushtable.columns.types import plain
 from hushtable.errors import SchemaError
 
 
 @dataclass(frozen=True)
 class Range:
-    """A condition on a number or a date, for `given`, `count` and `Forbidden`.
+    """A condition on a number, a date or a time, for `given`, `count` and `Forbidden`.
 
     Args:
         low: The least value that matches. None leaves this end open.
@@ -69,6 +70,8 @@ def _as_data(option: Any) -> Any:
         return {"missing": True}
     if isinstance(option, date | np.datetime64):
         return moment(option).isoformat().removesuffix("T00:00:00")
+    if isinstance(option, time | timedelta):
+        return clock_text(clock(option))
     if isinstance(option, float | Decimal) and not math.isnan(option):
         # JSON has no infinity, and no column reaches this far.
         return float(np.clip(float(option), -1e301, 1e301))

@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from decimal import Decimal
 from itertools import islice
 from typing import Any, Literal
 
 import msgspec
 import numpy as np
-import pandas as pd
 from msgspec.structs import force_setattr
 
+from hushtable.columns.formats import BRIEF_FORMATS, check_format, codes_of
+from hushtable.columns.moments import clock, clock_text, moment
 from hushtable.errors import SchemaError
 
 Label = str | int | float | bool
-Grain = Literal["day", "hour", "minute", "second", "millisecond", "microsecond"]
+Grain = Literal["month", "day", "hour", "minute", "second", "millisecond", "microsecond"]
 
 GRAIN_SECONDS: dict[Grain, float] = {
+    "month": 2_629_746,  # on average
     "day": 86_400,
     "hour": 3_600,
     "minute": 60,
@@ -24,7 +26,15 @@ GRAIN_SECONDS: dict[Grain, float] = {
     "millisecond": 1e-3,
     "microsecond": 1e-6,
 }
+_GRAIN_CODES: dict[Grain, str] = {
+    "microsecond": "f",
+    "second": "S",
+    "minute": "M",
+    "hour": "HI",
+    "day": "dj",
+}
 MAX_DECIMALS = 9
+MAX_STEP = 10**15
 MAX_LABELS = 60_000
 
 
@@ -56,6 +66,8 @@ class Integer(Declared, frozen=True):
         high: The greatest value. Larger ones count as this.
         missing: Whether cells may be empty.
         markers: Words that stand among the values, such as "refused". They are modelled as labels.
+        step: The distance between possible values, such as 50.
+        offset: What values leave when divided by `step`, such as 9. By default, zero.
 
     Example:
         >>> ht.Integer(0, 120, missing=False)
@@ -66,10 +78,13 @@ class Integer(Declared, frozen=True):
     high: int | None = None
     missing: bool | None = None
     markers: Sequence[str] | None = None
+    step: int | None = None
+    offset: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _settle_numbers(self, int, 2.0**62)
+        _settle_step(self, int, 0)
 
 
 class Real(Declared, frozen=True):
@@ -81,6 +96,8 @@ class Real(Declared, frozen=True):
         missing: Whether cells may be empty.
         markers: Words that stand among the values, such as "refused". They are modelled as labels.
         decimals: How many decimal places the output has, from 0 to 9.
+        step: The distance between possible values, such as 0.25.
+        offset: What values leave when divided by `step`, such as 0.99. By default, zero.
 
     Example:
         >>> ht.Real(low=0, decimals=2)
@@ -92,6 +109,8 @@ class Real(Declared, frozen=True):
     missing: bool | None = None
     markers: Sequence[str] | None = None
     decimals: int | None = None
+    step: float | None = None
+    offset: float | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -100,6 +119,7 @@ class Real(Declared, frozen=True):
             raise SchemaError(f"decimals must be from 0 to {MAX_DECIMALS}, or left out")
         if self.decimals is not None:
             force_setattr(self, "decimals", int(self.decimals))
+        _settle_step(self, float, MAX_DECIMALS if self.decimals is None else self.decimals)
 
 
 class Datetime(Declared, frozen=True):
@@ -110,8 +130,11 @@ class Datetime(Declared, frozen=True):
         high: The latest value, likewise.
         missing: Whether cells may be empty.
         markers: Words that stand among the values, such as "refused". They are modelled as labels.
-        grain: The smallest unit that is kept: "day", "hour", "minute", "second", "millisecond" or
-            "microsecond".
+        grain: The smallest unit that is kept: "month", "day", "hour", "minute", "second",
+            "millisecond" or "microsecond".
+        format: The strftime format that cells are read and written in, such as "%d.%m.%y".
+        step: The number of grains between possible values, such as 15 with the grain "minute".
+        offset: The number of grains by which values lie past a multiple of `step`.
 
     Example:
         >>> ht.Datetime("2020-01-01", grain="day")
@@ -123,11 +146,17 @@ class Datetime(Declared, frozen=True):
     missing: bool | None = None
     markers: Sequence[str] | None = None
     grain: Grain | None = None
+    format: str | None = None
+    step: int | None = None
+    offset: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        _settle_grain(self)
+        form = self.format or BRIEF_FORMATS["datetime"] * (self.grain == "month")
         moments = {
-            name: moment(bound)
+            # Two digits do not say which century a bound is in.
+            name: moment(bound, None if "%y" in form else form)
             for name in ("low", "high")
             if (bound := getattr(self, name)) is not None
         }
@@ -135,8 +164,44 @@ class Datetime(Declared, frozen=True):
             force_setattr(self, name, bound.isoformat().removesuffix("T00:00:00"))
         _check_order(*(bound.tz_convert(None) if bound.tz else bound for bound in moments.values()))
         _settle_labels(self, "markers")
-        if self.grain not in (None, *GRAIN_SECONDS):
-            raise SchemaError(f"grain must be one of {', '.join(GRAIN_SECONDS)}")
+
+
+class Time(Declared, frozen=True):
+    """A column of times of day. Whatever is left out is discovered privately.
+
+    Args:
+        low: The earliest value, as a `datetime.time` or as text. Earlier ones count as this.
+        high: The latest value, likewise.
+        missing: Whether cells may be empty.
+        markers: Words that stand among the values, such as "refused". They are modelled as labels.
+        grain: The smallest unit that is kept: "hour", "minute", "second", "millisecond" or
+            "microsecond".
+        format: The strftime format that cells are read and written in, such as "%H%M".
+        step: The number of grains between possible values, such as 15 with the grain "minute".
+        offset: The number of grains by which values lie past a multiple of `step`.
+
+    Example:
+        >>> ht.Time("9:00", "17:30", grain="minute", step=15)
+        Time(low='09:00', high='17:30', grain='minute', step=15)
+    """
+
+    low: Any = None
+    high: Any = None
+    missing: bool | None = None
+    markers: Sequence[str] | None = None
+    grain: Grain | None = None
+    format: str | None = None
+    step: int | None = None
+    offset: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _settle_grain(self)
+        for name in ("low", "high"):
+            if (bound := getattr(self, name)) is not None:
+                force_setattr(self, name, clock_text(clock(bound, self.format)))
+        _check_order(*(bound for bound in (self.low, self.high) if bound is not None))
+        _settle_labels(self, "markers")
 
 
 class Categorical(Declared, frozen=True):
@@ -203,19 +268,20 @@ class Identifier(Declared, frozen=True):
     integer: bool | None = None
 
 
-Numeric = Integer | Real | Datetime
-Column = Integer | Real | Datetime | Categorical | Boolean | Text | Identifier
+Numeric = Integer | Real | Datetime | Time
+Column = Integer | Real | Datetime | Time | Categorical | Boolean | Text | Identifier
 
 
-def moment(value: object) -> pd.Timestamp:
-    """A public date or time. Text must be ISO, so that day and month cannot be swapped."""
-    try:
-        parsed = datetime.fromisoformat(value) if isinstance(value, str) else value
-        if isinstance(parsed, date | np.datetime64) and not pd.isna(parsed):
-            return pd.Timestamp(parsed).as_unit("us")
-    except (ValueError, OverflowError):
-        pass
-    raise SchemaError(f"{value!r} is not a date: write it as 2024-01-31 or 2024-01-31T09:30")
+def finest_step(form: str) -> float:
+    """The smallest unit that a strftime format writes, in seconds."""
+    codes = set(codes_of(form))
+    grains = (grain for grain, own in _GRAIN_CODES.items() if codes & set(own))
+    return GRAIN_SECONDS[next(grains, "month")]
+
+
+def decimal_places(number: float) -> int:
+    """Without the last digits of a float, which arithmetic blurs."""
+    return max(0, -int(Decimal(f"{number:.15g}").normalize().as_tuple().exponent))
 
 
 def plain(value: Any) -> Any:
@@ -239,6 +305,35 @@ def _settle_numbers(column: Integer | Real, kind: type, largest: float) -> None:
         force_setattr(column, name, kind(bound))
     _check_order(*(bound for bound in (column.low, column.high) if bound is not None))
     _settle_labels(column, "markers")
+
+
+def _settle_step(column: Numeric, kind: type, places: int) -> None:
+    for name in ("step", "offset"):
+        if (size := plain(getattr(column, name))) is None:
+            continue
+        is_number = type(size) in (int, float) and 0 <= size <= MAX_STEP
+        if not is_number or decimal_places(size) > places or (name == "step" and not size):
+            exact = f"with at most {places} decimal places" if places else "and whole"
+            raise SchemaError(f"{name} must be positive, up to {MAX_STEP:.0e} {exact}: {size!r}")
+        force_setattr(column, name, kind(round(size, places)))
+    if column.offset is not None and not column.offset < (column.step or 0):
+        raise SchemaError("offset needs a step that is larger, as in step=1, offset=0.99")
+
+
+def _settle_grain(column: Datetime | Time) -> None:
+    is_date = isinstance(column, Datetime)
+    longest = GRAIN_SECONDS["month" if is_date else "hour"]
+    grains = [grain for grain, seconds in GRAIN_SECONDS.items() if seconds <= longest]
+    if column.format is not None:
+        check_format(column.format, is_date)
+        grains = [own for own in grains if GRAIN_SECONDS[own] >= finest_step(column.format)]
+    if column.grain not in (None, *grains):
+        raise SchemaError(f"grain must be one of {', '.join(grains)}")
+    _settle_step(column, int, 0)
+    if column.step is not None and column.grain is None:
+        raise SchemaError("step counts grains, so it needs one, as in grain='minute', step=15")
+    if column.step and column.grain and column.step * GRAIN_SECONDS[column.grain] > MAX_STEP / 1e6:
+        raise SchemaError("step must be shorter than 30 years")
 
 
 def _settle_labels(column: Declared, field: str) -> None:

@@ -7,6 +7,7 @@ from hushtable.discovery.questions import ColumnDraft, Discovery
 from hushtable.discovery.ranges import find_ranges
 from hushtable.discovery.refinement import refine_histograms
 from hushtable.discovery.scales import find_scales
+from hushtable.discovery.strides import find_strides
 from hushtable.discovery.types import find_types
 
 __all__ = ["ColumnDraft", "Discovery", "check_declared", "explore", "measure_one_way_marginals"]
@@ -16,6 +17,7 @@ def explore(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     """Fill in each draft's type, labels and histogram."""
     find_types(discovery, drafts)
     find_scales(discovery, drafts)
+    find_strides(discovery, drafts)
     find_ranges(discovery, drafts)
     find_labels(discovery, drafts)
     refine_histograms(discovery, drafts)

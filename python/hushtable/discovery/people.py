@@ -63,7 +63,7 @@ def find_constants(curator: Curator, columns: list[str], budget: float) -> list[
 
 def count_draft(name: str, table: int, least: int) -> ColumnDraft:
     """The column that says how many children each row has, before any cap."""
-    column = Integer(least, MAX_CHILDREN, missing=False)
+    column = Integer(least, MAX_CHILDREN, missing=False, step=1)
     return ColumnDraft(
         name, ChildCount(table), Storage("integer", nullable=False), column, is_needed=True
     )

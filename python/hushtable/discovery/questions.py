@@ -18,7 +18,7 @@ from hushtable.features.quantities import Quantity
 from hushtable.features.scale import Scale
 from hushtable.io.storage import Storage
 from hushtable.privacy import Curator
-from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier, Integer, Real
+from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier, Integer, Real, Time
 
 _STORED_AS: dict[str, Column] = {
     "boolean": Boolean(),
@@ -44,6 +44,7 @@ class ColumnDraft:
     # Of numbers and of dates: the conventions that the table's other columns show.
     usual: tuple[frozenset[int], frozenset[int]] = (frozenset(), frozenset())
     conditions: list[Any] = field(default_factory=list)  # whose ends should be edges of bins
+    peers: list["ColumnDraft"] = field(default_factory=list, repr=False)  # compared by a rule
     tally: Measurement | None = None  # of all its votes so far, by the classes of `Forms`
     votes: Floats | None = None  # the same counts; zero where lost in noise
     forms: Floats | None = None  # the votes by `Form`, if they chose the type
@@ -70,16 +71,17 @@ class ColumnDraft:
             return self.column
         if self.storage.category and self.storage.kind in ("text", "integer", "real"):
             return Categorical()
-        return _STORED_AS.get(self.storage.kind)
+        return Time() if self.storage.form == "time" else _STORED_AS.get(self.storage.kind)
 
     @property
     def bounds(self) -> tuple[float, float]:
         """The half-open range of ticks that the schema, the storage type and the scale allow."""
         assert self.scale is not None and isinstance(self.column, Numeric)
         scale, (least, most) = self.scale, self.scale.limits
-        if self.storage.limits and scale.is_date == (self.storage.kind == "timestamp"):
-            low, high = map(scale.tick, self.storage.limits)
-            least, most = max(least, low + scale.is_date), min(most, high)
+        is_stored = scale.is_date == (self.storage.kind == "timestamp") and not scale.format
+        if is_stored and (limits := self.storage.limits):
+            least = max(least, scale.tick_from(limits[0]))
+            most = min(most, scale.tick_until(limits[1]))
         start, end = scale.span(self.column.low, self.column.high)
         start = min(max(start, least), most)
         return start, float(min(max(end, scale.after(start)), scale.after(most)))
@@ -155,6 +157,20 @@ class Discovery:
         for table in tables:
             self.total.add(Measurement.of((), table, noise.sigma))
         return list(zip(bucketizers, tables, repeat(noise)))
+
+    def glance(
+        self, bucketizers: Mapping[ColumnDraft, Bucketizer], purpose: str
+    ) -> list[tuple[ColumnDraft, Floats, NoiseScale]]:
+        """As `ask`, for what nearly all rows would have to show. That needs little signal, so it
+        pays for no more, and asks nothing where even that is out of reach."""
+        if not bucketizers:
+            return []
+        least, enough = SETTINGS.glance_signals
+        signal = self.total.rows / self.sigma(SETTINGS.glance_price, len(bucketizers))
+        if signal < least:
+            return []
+        share = min(enough / signal, 1) ** (1 if self.curator.is_pure else 2)
+        return self.ask(bucketizers, SETTINGS.glance_price * share, purpose)
 
     def ask_again(
         self,

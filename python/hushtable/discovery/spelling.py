@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hushtable.base.arrays import Booleans
-from hushtable.columns.types import moment
+from hushtable.columns.moments import moment
 from hushtable.discovery.questions import ColumnDraft, Discovery
 from hushtable.discovery.settings import SETTINGS
 from hushtable.discovery.types import noise_on_votes
@@ -109,15 +109,18 @@ def find_centuries(
     run on from the present, or lie just ahead, and then stop.
     """
     this_year = date.today().year
-    written = {d: scale for d, scale in scales.items() if scale.is_date and d.is_written}
+    written = {d: scale for d, scale in scales.items() if _has_century(d, scale)}
     last_years = dict.fromkeys(written, this_year + 1)
     spans, years = SETTINGS.future_spans
     ends = this_year + years * np.arange(-1, spans + 1)
     edges = (ends + 1 - 1970).astype("datetime64[Y]").astype("datetime64[s]").astype(float)
     bucketizers = {
-        draft: Intervals(replace(scale, last_year=int(ends[-1])), edges, (-np.inf, np.inf))
+        draft: Intervals(
+            replace(scale, step=1, offset=0, last_year=int(ends[-1])), edges, (-np.inf, np.inf)
+        )
         for draft, scale in written.items()
-        if draft.votes is not None and Forms.totals(draft.votes, Spelling.SHORT_YEAR).any()
+        if scale.has_short_years
+        or (draft.votes is not None and Forms.totals(draft.votes, Spelling.SHORT_YEAR).any())
     }
     for draft, counts, noise in discovery.ask(bucketizers, SETTINGS.spelling_price, "types"):
         is_used = counts[:-1] > noise.threshold(SETTINGS.likely_z)
@@ -128,6 +131,10 @@ def find_centuries(
         draft: replace(scale, last_year=_within_bounds(last_years[draft], draft))
         for draft, scale in written.items()
     }
+
+
+def _has_century(draft: ColumnDraft, scale: Scale) -> bool:
+    return scale.has_short_years or (scale.is_date and draft.is_written)
 
 
 def _within_bounds(last_year: int, draft: ColumnDraft) -> int:

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from hushtable.base.arrays import Floats
 from hushtable.discovery.declared import check_labels
 from hushtable.discovery.labels import look_for_labels
+from hushtable.discovery.packed import find_packed
 from hushtable.discovery.questions import ColumnDraft, Discovery
 from hushtable.discovery.settings import SETTINGS
 from hushtable.estimation.measurement import NoiseScale
 from hushtable.features.bucketizers import Forms
 from hushtable.features.cells import Form, Spelling
-from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier, Integer, Real
+from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier, Integer, Real, Time
 
 FIRST_VOTE_PRICE, _SECOND_VOTE_PRICE = SETTINGS.vote_prices
 _CODE_NAME = re.compile(r"(?i)code|diag|icd|zip")
@@ -32,6 +33,7 @@ def find_types(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
         if draft.is_key:
             draft.column = Identifier(isinstance(draft.column, Integer | Real))
     undeclared = [draft for draft in undeclared if not draft.is_key]
+    find_packed(discovery, undeclared)
     _find_identifiers(discovery, undeclared)
     _find_code_lists(discovery, undeclared)
     for draft in drafts:
@@ -46,7 +48,8 @@ def has_a_vote(draft: ColumnDraft) -> bool:
     """Declared numbers and dates that are written as text vote too, on their spelling alone."""
     column = draft.public_column
     is_spelled = isinstance(column, Integer | Real) and draft.conventions[0] is None
-    return draft.is_written and (column is None or is_spelled or isinstance(column, Datetime))
+    is_spelled |= isinstance(column, Datetime | Time) and column.format is None
+    return draft.is_written and (column is None or is_spelled)
 
 
 def vote(discovery: Discovery, drafts: list[ColumnDraft], price: float) -> None:
@@ -79,10 +82,15 @@ def elect(draft: ColumnDraft) -> Column:
     assert draft.votes is not None and draft.tally is not None
     forms, tally = Forms.totals(draft.votes), draft.tally
     numbers, dates = forms[Form.INTEGER] + forms[Form.DECIMAL], forms[Form.DATE]
+    # Beside codes such as 2012-13, 2011-12 is a season and not a month.
+    if forms[Form.CODE] or draft.storage.category:
+        dates -= Forms.totals(draft.votes, Spelling.BRIEF)[Form.DATE]
     if dates > max(numbers, forms[Form.CODE]):
         return Datetime()
     if draft.storage.category:
         return Categorical()
+    if forms[Form.TIME] > max(numbers, SETTINGS.numbers_per_code * forms[Form.CODE]):
+        return Time()
     # Among codes, 7 is one more code. Among words, it is a number and the words are its markers.
     is_padded = Forms.totals(draft.votes, Spelling.CODE_LIKE)[Form.CODE] > 0
     # Where the name says so, a hint of codes is enough.

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from hushtable.base.terminal import printable
+from hushtable.columns.moments import clock_text
+from hushtable.discovery.packed import packed_form
 from hushtable.features.cells import Cells, Form, Spelling
 from hushtable.features.scale import Scale
 from hushtable.fitting.person_key import named_as_person
@@ -21,6 +23,7 @@ _FORMS = (
     "integer",
     "decimal",
     "date",
+    "time of day",
     "code",
     "words",
     "free text",
@@ -45,10 +48,13 @@ class _Column:
         self.support = np.zeros(3, np.int64)  # cells that each convention reads, where they differ
         self.examples: dict[int, Cells] = {}
         self.ambiguous = ""
+        self.packed_form: str | None = None
 
     def add(self, values: pa.ChunkedArray) -> None:
         cells = Cells.of(values)
         forms, spellings, _ = cells.parsed
+        if not self.forms[Form.INTEGER :].any():
+            self.packed_form = packed_form(cells, np.ones(len(cells), np.int64))
         self.forms += np.bincount(forms, minlength=len(Form))
         self.support += [np.count_nonzero(spellings & (1 << own)) for own in range(3)]
         for form in np.flatnonzero(self.forms).tolist():
@@ -71,7 +77,12 @@ class _Column:
                 if form == Form.DATE:
                     scale = Scale("datetime", 1, best[0], last_year=date.today().year + 1)
                 example += f", read as {scale.shown(scale.read(cell))[0]}"
+            elif form == Form.TIME:
+                example += f", read as {clock_text(cell.times()[0])}"
             lines.append(f"  {self.forms[form]:>12,} {_FORMS[form]}{example}")
+        if self.packed_form:
+            kind = "dates" if self.packed_form.startswith("%Y") else "times of day"
+            lines.append(f"  the digits look like {kind}, in the format {self.packed_form}")
         if choice is None and self.ambiguous and len(best) > 1:
             option = "--day-first or --month-first" if is_date else "--decimal"
             lines.append(f"  {self.ambiguous!r} can be read in two ways: pass {option}")

@@ -33,6 +33,7 @@ class Coding:
     bin_codes: Integers  # of each interval around the edges; -1 where no real value lies
     quantiles: Floats
     last_missing: Form
+    packed_form: str | None
 
     @property
     def bins(self) -> int:
@@ -41,6 +42,9 @@ class Coding:
     @property
     def size(self) -> int:
         return self.bins + len(self.axis.labels)
+
+    def numbers(self, values: Values) -> Floats:
+        return values.read(self.axis.kind, self.packed_form)
 
     def encode(self, values: Values) -> tuple[Codes, Positions]:
         """Each row's code, and its finer position for models and distances."""
@@ -51,7 +55,7 @@ class Coding:
         codes[values.forms <= self.last_missing] = self.size - 1
         places = (self.bins - 1 - codes) * SPAN
         if self.bins:
-            numbers = values.numbers(self.axis.is_date)
+            numbers = self.numbers(values)
             known = np.flatnonzero(~np.isnan(numbers))
             binned = self.bin_codes[np.searchsorted(self.edges, numbers[known], "right")]
             codes[known] = np.where(binned < 0, self.size - 2, binned)
@@ -72,21 +76,31 @@ class Coded:
         return int(self.codes.shape[1])
 
 
-def _kind(values: Values) -> Form | None:
-    """DATE or DECIMAL if the column is one of dates or numbers, perhaps with a few markers."""
-    numbers, dates = values.rows(Form.INTEGER, Form.DECIMAL), values.rows(Form.DATE)
+def _kind(values: Values) -> str | None:
+    """That of a `Scale`, if the column has numbers, dates or times, perhaps with a few markers."""
+    if form := values.packed_form:
+        return "datetime" if form.startswith("%Y") else "time"
+    rows = {
+        "real": values.rows(Form.INTEGER, Form.DECIMAL),
+        "datetime": values.rows(Form.DATE),
+        "time": values.rows(Form.TIME),
+    }
     is_word = values.forms >= Form.WORD
-    is_value = (values.forms >= Form.INTEGER) & (values.forms <= Form.DATE)
+    is_value = (values.forms >= Form.INTEGER) & (values.forms <= Form.TIME)
     # Among codes such as V57, 250 is one more code.
-    if max(numbers, dates) <= 100 * values.rows(Form.CODE) or is_word.sum() > is_value.sum():
+    if max(rows.values()) <= 100 * values.rows(Form.CODE) or is_word.sum() > is_value.sum():
         return None
-    return Form.DATE if dates > numbers else Form.DECIMAL
+    return max(rows, key=rows.__getitem__)
 
 
 def is_key(values: Values) -> bool:
     """Whether values identify rows or people, so that no synthetic table should repeat them."""
     counts, kind = values.counts[values.forms > Form.NOT_AVAILABLE], _kind(values)
-    if len(counts) <= _LEAST_KEYS or kind == Form.DATE or (kind and values.rows(Form.DECIMAL)):
+    if (
+        len(counts) <= _LEAST_KEYS
+        or kind in ("datetime", "time")
+        or (kind and values.rows(Form.DECIMAL))
+    ):
         return False
     is_varied = len(counts) > counts.sum() / 2
     if KEY_NAME.search(values.name):
@@ -99,8 +113,8 @@ def is_key(values: Values) -> bool:
 
 
 def choose_coding(values: Values, bins: int) -> Coding:
-    kind = _kind(values)
-    numbers = values.numbers(kind == Form.DATE) if kind else np.full(len(values.counts), np.nan)
+    kind, form = _kind(values), values.packed_form
+    numbers = values.read(kind, form) if kind else np.full(len(values.counts), np.nan)
     is_number = ~np.isnan(numbers)
     # NA and None are labels among labels, and missing among numbers.
     has_words = not kind and values.rows(Form.CODE, Form.WORD, Form.PROSE)
@@ -112,12 +126,13 @@ def choose_coding(values: Values, bins: int) -> Coding:
     is_used = np.diff(borders) > 0
     lows, highs = ordered[borders[:-1][is_used]], ordered[borders[1:][is_used] - 1]
     return Coding(
-        Axis([*labels, PLACEHOLDER, MISSING], lows, highs, kind == Form.DATE),
+        Axis([*labels, PLACEHOLDER, MISSING], lows, highs, kind or "real"),
         pa.array(keys, pa.large_string()),
         edges,
         np.where(is_used, np.cumsum(is_used) - 1, -1),
         _quantiles(ordered, SPAN + 1) if len(ordered) else ordered,
         last_missing,
+        form,
     )
 
 

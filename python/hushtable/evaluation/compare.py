@@ -151,5 +151,5 @@ def _encode(
         values = Values(name, rows[name], spelling)
         codes[column], positions[column] = coding.encode(values)
         if name == target and coding.bins:
-            numbers = values.numbers(coding.axis.is_date)[values.of_rows]
+            numbers = coding.numbers(values)[values.of_rows]
     return Coded(codes, positions, total, numbers)

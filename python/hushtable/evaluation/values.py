@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hushtable.base.arrays import Floats
+from hushtable.columns.packed import unpack
+from hushtable.discovery.packed import packed_form
 from hushtable.errors import InputError
 from hushtable.features.cells import Cells, Form, Spelling
 from hushtable.fitting.options import Conventions
@@ -28,9 +30,21 @@ class Values:
     def rows(self, *forms: Form) -> int:
         return int(self.counts[np.isin(self.forms, forms)].sum())
 
+    @cached_property
+    def packed_form(self) -> str | None:
+        return packed_form(self.cells, self.counts)
+
+    def read(self, kind: str, form: str | None) -> Floats:
+        """Each value as a number or as seconds, or NaN. `form` is that of a packed column."""
+        if form:
+            return unpack(self.cells.digits(), form)
+        numbers = self.numbers(kind == "datetime")
+        # A typed column's times are numbers of seconds.
+        return numbers if kind == "datetime" else np.fmax(numbers, self.cells.times())
+
     def numbers(self, is_date: bool, is_strict: bool = True) -> Floats:
-        """Each value as a number or as seconds, or NaN. The column's own spelling outranks the
-        options, because the two tables may be spelled differently."""
+        """The column's own spelling outranks the options, because the two tables may be spelled
+        differently."""
         spellings = self.cells.parsed.spellings[(self.forms == Form.DATE) == is_date]
         readings = spellings[spellings % 8 > 0] % 8
         # The conventions that can read the most cells.

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hushtable import _core
-from hushtable.base.arrays import Floats, Integers
+from hushtable.base.arrays import Booleans, Floats, Integers
 from hushtable.features.cells import Cells, Form, Spelling, positions
 from hushtable.features.codec import Codec
 from hushtable.features.grid import Grid
+from hushtable.features.packings import PackedAs, Packings
 from hushtable.features.scale import STEPS, Scale
 
 # Past this, a float has no digits left to tell one step from another.
@@ -20,10 +21,12 @@ _MOST_TICKS = 1e14
 
 _EITHER = Spelling.FIRST | Spelling.SECOND
 _READINGS = (Spelling.FIRST, Spelling.SECOND, _EITHER)
+_SHORT_YEARS = tuple(Spelling.SHORT_YEAR | order for order in range(8))
 _SPELLINGS = {
     Form.INTEGER: (Spelling.CODE_LIKE,),
     Form.DECIMAL: (*_READINGS, _EITHER | Spelling.LIKELY_FIRST, Spelling.CODE_LIKE),
-    Form.DATE: (*_READINGS, Spelling.ZONED, *(Spelling.SHORT_YEAR | order for order in range(8))),
+    Form.DATE: (*_READINGS, Spelling.ZONED, Spelling.BRIEF, *_SHORT_YEARS),
+    Form.TIME: (Spelling.BRIEF,),
     Form.CODE: (Spelling.CODE_LIKE,),
 }
 
@@ -43,7 +46,7 @@ class Forms:
         return np.asarray(table[parsed.forms, parsed.spellings])
 
     @classmethod
-    def totals(cls, counts: Floats, spelling: Spelling = Spelling.NEUTRAL) -> Floats:
+    def totals(cls, counts: Floats, spelling: int = Spelling.NEUTRAL) -> Floats:
         """The counts by form, of the cells that have all these flags."""
         forms, spellings = cls.pairs.T
         return np.bincount(forms, counts * (spellings & spelling == spelling)).astype(float)
@@ -61,22 +64,21 @@ class Stored:
 
 @dataclass(frozen=True)
 class Steps:
-    """The coarsest step that each value lies on. The last class is for cells that do not say."""
+    """The coarsest unit that each value lies on. The last class is for cells that do not say."""
 
-    is_date: bool
-    convention: int
+    scale: Scale
 
     @property
     def steps(self) -> tuple[float, ...]:
-        return STEPS["datetime" if self.is_date else "real"]
+        return STEPS[self.scale.kind]
 
     @property
     def classes(self) -> int:
         return len(self.steps) + 1
 
     def classify(self, cells: Cells) -> Integers:
-        values = cells.numbers(self.is_date, self.convention).clip(-1e290, 1e290)
-        is_silent = np.isnan(values) | ((values == 0) & (not self.is_date))
+        values = self.scale.read_values(cells).clip(-1e290, 1e290)
+        is_silent = np.isnan(values) | ((values == 0) & (not self.scale.is_temporal))
         classes = np.where(is_silent, len(self.steps), len(self.steps) - 1)
         undecided = np.flatnonzero(~is_silent)
         for index, step in enumerate(self.steps[:-1]):
@@ -86,6 +88,51 @@ class Steps:
             classes[undecided[lies_on]] = index
             undecided = undecided[~lies_on]
         return classes
+
+
+@dataclass(frozen=True)
+class Remainders:
+    """What each tick leaves by `modulus`, counted in strides from `first`. The last class is for
+    cells with no value, and for single digits, which would make a step of every flag and code."""
+
+    scale: Scale
+    stride: int
+    first: int
+    modulus: int
+
+    @property
+    def classes(self) -> int:
+        return self.modulus + 1
+
+    def classify(self, cells: Cells) -> Integers:
+        ticks, is_known = _whole_ticks(self.scale, cells)
+        remainders = (ticks - self.first) // self.stride % self.modulus
+        return np.where(is_known & (np.abs(ticks) >= 10), remainders, self.modulus)
+
+
+@dataclass(frozen=True)
+class Strides:
+    """How many of `strides` lead from `first` to each tick. The last class is for no value."""
+
+    scale: Scale
+    strides: tuple[int, ...]
+    first: int
+
+    @property
+    def classes(self) -> int:
+        return len(self.strides) + 2
+
+    def classify(self, cells: Cells) -> Integers:
+        ticks, is_known = _whole_ticks(self.scale, cells)
+        met = sum((ticks - self.first) % stride == 0 for stride in self.strides)
+        return np.where(is_known, met, self.classes - 1)
+
+
+def _whole_ticks(scale: Scale, cells: Cells) -> tuple[Integers, Booleans]:
+    """The ticks, and which of them are exact."""
+    ticks = scale.read(cells)
+    is_known = np.abs(ticks) < 2**53
+    return np.where(is_known, ticks, 0).astype(np.int64), is_known
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +186,8 @@ class Listed:
         return positions(cells.text, self.texts) % self.classes
 
 
-Bucketizer = Forms | Stored | Steps | Intervals | Gaps | Listed | Codec
+Vote = Forms | Stored | Steps | Remainders | Strides | Packings | PackedAs
+Bucketizer = Vote | Intervals | Gaps | Listed | Codec
 
 
 @dataclass(frozen=True)

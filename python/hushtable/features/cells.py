@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hushtable import _core
 from hushtable.base.arrays import Booleans, Floats, Integers
+from hushtable.columns.formats import digit_count, read_formatted
 from hushtable.io.storage import STORED_NUMBER, TICKS_PER_SECOND, is_text
 
 Bytes = NDArray[np.uint8]
@@ -34,9 +35,10 @@ class Form(IntEnum):
     INTEGER = 3
     DECIMAL = 4
     DATE = 5
-    CODE = 6
-    WORD = 7
-    PROSE = 8
+    TIME = 6
+    CODE = 7
+    WORD = 8
+    PROSE = 9
 
 
 class Spelling(IntFlag):
@@ -48,6 +50,7 @@ class Spelling(IntFlag):
     LIKELY_FIRST = 16
     ZONED = 32
     CODE_LIKE = 64
+    BRIEF = 128
 
 
 class Parsed(NamedTuple):
@@ -63,6 +66,7 @@ class Cells:
         self.values = values
         self._text: pa.Array | None = None
         self._parsed: Parsed | None = None
+        self._formatted: dict[str, Floats] = {}
         self._is_reparsable = True
         # These are numbers already, so nothing worked out from them is worth its memory.
         self._are_doubles = values.type == pa.float64()
@@ -163,6 +167,29 @@ class Cells:
         values[np.isinf(values)] = np.nan
         return values
 
+    def times(self) -> Floats:
+        """Each cell that is a time of day, as seconds since midnight; otherwise NaN."""
+        forms, _, readings = self.parsed
+        return np.where(forms == Form.TIME, readings[:, 0], np.nan)
+
+    def digits(self) -> Floats:
+        """Each cell as a number, even if leading zeros make it a code; otherwise NaN."""
+        numbers = self.numbers(False, 0)
+        if pa.types.is_integer(self.values.type) or pa.types.is_floating(self.values.type):
+            return numbers
+        if len(codes := np.flatnonzero(self.parsed.forms == Form.CODE)):
+            text = self.text.take(codes)
+            text = pc.if_else(pc.match_substring_regex(text, "^[0-9]{1,15}$"), text, None)
+            numbers[codes] = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return numbers
+
+    def formatted(self, form: str, is_date: bool) -> Floats:
+        """Each cell as a date or time in a strftime format, in seconds; otherwise NaN."""
+        if form not in self._formatted:
+            text = keys_of(self) if digit_count(form) else self.text
+            self._formatted[form] = read_formatted(text, form, is_date)
+        return self._formatted[form]
+
 
 def hashes(text: pa.Array) -> NDArray[np.uint64]:
     """A hash of each string that is the same on every machine."""
@@ -225,6 +252,9 @@ def _parse_typed(values: pa.Array) -> Parsed:
         values = (pc.local_timestamp(values) if kind.tz else values).cast(pa.int64())
     elif pa.types.is_date(kind):
         form, values = Form.DATE, pc.multiply(values.cast(pa.int32()), pa.scalar(86_400))
+    elif pa.types.is_time(kind):
+        form, per_second = Form.TIME, TICKS_PER_SECOND[kind.unit]
+        values = values.cast(f"int{kind.bit_width}")
     elif pa.types.is_boolean(kind):
         form = Form.BOOLEAN
     elif pa.types.is_float32(kind) or pa.types.is_decimal(kind):

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from hushtable import _core
 from hushtable.base.arrays import Codes, Floats, Integers
+from hushtable.columns.packed import SENTINELS
 from hushtable.columns.types import Label
 from hushtable.features.bins import Bins, Span
 from hushtable.features.cells import Cells, Form, folded, keys_of, positions
@@ -169,9 +170,12 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         if self.bins.scale.step >= 1 and pa.types.is_timestamp(numbers.type):
             numbers = numbers.cast(pa.timestamp("s", numbers.type.tz))
         marked = [*[None] * self.bin_count, *map(_spelled, words), None]
-        return pc.coalesce(
+        text = pc.coalesce(
             numbers.cast(pa.string()), pa.array(marked, pa.string()).take(drawn.codes)
         )
+        # Packed dates stay numbers beside a marker such as 99999999.
+        is_packed = self.bins.scale.is_packed and set(words) <= set(map(str, SENTINELS))
+        return text.cast(numbers.type) if is_packed else text
 
 
 def _spelled(label: Label) -> str:

@@ -1,13 +1,23 @@
 """A model's variable: a public, total function from a person's rows to a code, and back."""
 
+from typing import Any
+
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from hushtable.columns.types import GRAIN_SECONDS, Categorical, Column, Datetime, Numeric, Real
+from hushtable.columns.types import (
+    GRAIN_SECONDS,
+    Categorical,
+    Column,
+    Datetime,
+    Numeric,
+    Real,
+    Time,
+)
 from hushtable.features.codec import Codec
 from hushtable.features.quantities import Inherited, SavedQuantity
-from hushtable.features.scale import DECIMAL_STEPS
+from hushtable.features.scale import DECIMAL_STEPS, Scale
 
 
 class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -34,12 +44,24 @@ def described(column: Column, codec: Codec) -> Column:
         return column
     scale, edges = codec.bins.scale, codec.bins.edges
     last = min(scale.before(edges[-1]), scale.limits[1])
-    low, high = scale.shown(np.array([edges[0], last]))
-    if isinstance(column, Datetime):
-        grains = {step: grain for grain, step in GRAIN_SECONDS.items()}
-        column = replace(column, grain=grains[scale.step])
-    elif isinstance(column, Real) and scale.step:
-        column = replace(column, decimals=DECIMAL_STEPS.index(scale.step))
+    low, high = replace(scale, format=None).shown(np.array([edges[0], last]))
+    column = _with_step(column, scale)
     low = low if column.low is None else column.low
     high = high if column.high is None else column.high
     return replace(column, low=low, high=high, markers=tuple(map(str, codec.labels)) or None)
+
+
+def _with_step(column: Numeric, scale: Scale) -> Numeric:
+    """The inverse of `declared_scale` in discovery. A step of one unit goes without saying."""
+    if not scale.step:
+        return column
+    unit, step, offset = scale.unit, scale.step, scale.offset
+    is_plain = column.step is None and round(step / unit) == 1
+    fields: dict[str, Any] = {}
+    if isinstance(column, Datetime | Time):
+        grains = {seconds: grain for grain, seconds in GRAIN_SECONDS.items()}
+        fields = {"grain": grains[unit], "format": scale.format or column.format}
+        step, offset = round(step / unit), round(offset / unit)
+    elif isinstance(column, Real):
+        fields = {"decimals": DECIMAL_STEPS.index(unit)}
+    return replace(column, step=None if is_plain else step, offset=offset or None, **fields)

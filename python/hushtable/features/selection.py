@@ -90,7 +90,7 @@ def spans_of(scale: Scale, condition: Any) -> list[Span]:
         elif isinstance(option, Range | pd.Interval):
             spans.append(_range_span(scale, option))
         elif not pd.isna(option) and not (isinstance(option, str) and _is_marker(scale, option)):
-            value = float(option) if isinstance(option, str) and not scale.is_date else option
+            value = float(option) if isinstance(option, str) and not scale.is_temporal else option
             spans.append(scale.span(value, value))
     return spans
 
@@ -106,7 +106,7 @@ def _range_span(scale: Scale, option: "Range | pd.Interval[Any]") -> Span:
 
 def _is_marker(scale: Scale, text: str) -> bool:
     try:
-        scale.number(text if scale.is_date else float(text))
+        scale.span(text if scale.is_temporal else float(text), None)
     except ValueError:
         return True
     return False

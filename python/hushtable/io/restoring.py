@@ -49,9 +49,15 @@ def _narrow(values: pa.Array, storage: Storage) -> pa.Array:
         "timestamp": pa.types.is_date(source)
         or (pa.types.is_timestamp(source) and (storage.zone or not source.tz)),
     }
-    if not fits.get(storage.kind):
+    is_time = pa.types.is_time(source) and storage.form in ("time", "duration")
+    if not (fits.get(storage.kind) or is_time):
         return values
     try:
+        if is_time:
+            micros = values.cast(pa.time64("us")).cast(pa.int64())
+            return micros.cast(
+                pa.duration("us") if storage.form == "duration" else pa.time64("us")
+            ).cast(target)
         if storage.kind == "real":
             return _narrow_reals(values.cast(pa.float64()), storage)
         if storage.zone and pa.types.is_date(source):

@@ -14,6 +14,7 @@ from hushtable.estimation.splitting import Split
 from hushtable.features.bins import Bins
 from hushtable.features.codec import Codec
 from hushtable.features.feature import Feature, described
+from hushtable.features.rescaling import common_scale, rescaled
 from hushtable.model.model import Model
 from hushtable.release.release import Release
 from hushtable.release.table_model import TableModel
@@ -87,15 +88,8 @@ def _combined_receipts(receipts: Sequence[Receipt]) -> Receipt:
 def _combined_column(column: int, sites: Sequence[TableModel]) -> tuple[Feature, list[Split]]:
     """Codes that cover every site's, and how each site's split into those."""
     features, name = [table.features[column] for table in sites], sites[0].names[column]
-    codecs = [feature.codec for feature in features]
+    column_type, codecs = _on_one_scale(name, features)
     binned = [codec.bins for codec in codecs if codec.bins]
-    if (
-        len({type(feature.column) for feature in features}) > 1
-        or len({(b.scale.step, b.scale.zone) for b in binned}) > 1
-    ):
-        raise OptionError(
-            f"the sites disagree on column {name!r}: declare its type, and its decimals or grain"
-        )
     bins, edges = None, np.unique([edge for own in binned for edge in own.edges])
     pieces = [_pieces(codec, edges) for codec in codecs]
     labels = tuple(dict.fromkeys(label for codec in codecs for label in codec.labels))
@@ -130,14 +124,34 @@ def _combined_column(column: int, sites: Sequence[TableModel]) -> tuple[Feature,
         owners[targets] = np.r_[codes, words]
         weights = np.bincount(targets, np.r_[shares, np.ones(len(words))], combined.size)
         splits.append(Split(owners, weights.astype(float)))
-    return Feature(
-        name, features[0].quantity, described(_shared(features), combined), combined
-    ), splits
+    return Feature(name, features[0].quantity, described(column_type, combined), combined), splits
 
 
-def _shared(features: Sequence[Feature]) -> Column:
-    """The sites' column, with the bounds that they disagree on left open."""
-    column = features[0].column
+def _on_one_scale(name: str, features: Sequence[Feature]) -> tuple[Column, list[Codec]]:
+    """The sites' column, and their codecs with ticks that mean the same."""
+    scales = [own.codec.bins.scale for own in features if own.codec.bins]
+    scale = common_scale(scales) if scales else None
+    # Where only some sites found packed dates, the column is one of numbers.
+    is_unpacked = scale is not None and not scale.is_temporal
+    typed = [
+        own
+        for own in features
+        if not (is_unpacked and own.codec.bins and own.codec.bins.scale.is_packed)
+    ]
+    if len({type(own.column) for own in typed}) > 1 or (scales and scale is None):
+        raise OptionError(
+            f"the sites disagree on column {name!r}: declare its type, and its decimals or grain"
+        )
+    return _shared(typed[0].column, features), [
+        msgspec.structs.replace(codec, bins=rescaled(codec.bins, scale))
+        if codec.bins and scale
+        else codec
+        for codec in (own.codec for own in features)
+    ]
+
+
+def _shared(column: Column, features: Sequence[Feature]) -> Column:
+    """The column, with the bounds that the sites disagree on left open."""
     for end in ("low", "high"):
         if len({getattr(feature.column, end, None) for feature in features}) > 1:
             column = msgspec.structs.replace(column, **{end: None})

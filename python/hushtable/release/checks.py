@@ -86,7 +86,7 @@ def _check_link(index: int, table: TableModel, parent: TableModel) -> None:
     codecs = {feature.quantity: feature.codec for feature in parent.features}
     count = codecs.get(ChildCount(index))
     bins = count and count.size == count.bin_count and count.bins
-    is_whole = bins and bins.scale.kind == "integer"
+    is_whole = bins and (bins.scale.kind, bins.scale.step) == ("integer", 1)
     ensure(
         bins and is_whole and 0 <= bins.edges[0] < bins.edges[-1] <= MAX_CHILDREN + 1,
         "a number of rows is impossible",

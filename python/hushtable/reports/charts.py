@@ -48,12 +48,12 @@ class Axis:
     labels: Sequence[str]
     lows: Floats
     highs: Floats
-    is_date: bool = False
+    kind: str = "real"  # that of a `Scale`
 
     @property
     def names(self) -> list[str]:
         ends = zip(self.lows, self.highs, strict=True)
-        return [*(range_name(low, high, self.is_date) for low, high in ends), *self.labels]
+        return [*(range_name(low, high, self.kind) for low, high in ends), *self.labels]
 
 
 def distribution(axis: Axis, synthetic: Floats, reference: Floats, margins: Floats) -> Distribution:
@@ -68,10 +68,10 @@ def distribution(axis: Axis, synthetic: Floats, reference: Floats, margins: Floa
             Stair(bars[i], (axis.lows[i] - start) / length, w / length, 1 / w / (tallest or 1))
             for i, w in zip(spread, widths, strict=True)
         ]
-        chart.ticks = end_names(start, end, axis.is_date)
+        chart.ticks = end_names(start, end, axis.kind)
     bins = np.setdiff1d(np.arange(len(axis.lows)), spread)
     for run in np.array_split(bins, min(len(bins), _MOST_BARS)) if len(bins) else ():
-        name = range_name(axis.lows[run[0]], axis.highs[run[-1]], axis.is_date)
+        name = range_name(axis.lows[run[0]], axis.highs[run[-1]], axis.kind)
         chart.bars.append(_summed(name, [bars[code] for code in run]))
     chart.bars += _commonest([bars[i] for i in range(len(axis.lows), len(bars)) if tops[i] > 0])
     # Beside a histogram, a lone small bar should look small.

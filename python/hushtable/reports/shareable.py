@@ -169,7 +169,7 @@ def _axis(codec: Codec) -> Axis:
     firsts = np.searchsorted(bins[used], np.arange(codec.bin_count))
     lows, ends = edges[used[firsts]], np.maximum.reduceat(edges[used + 1], firsts)
     highs = ends - 1 if scale.step else np.nextafter(ends, -np.inf)
-    return Axis(labels, scale.values(lows), scale.values(highs), scale.is_date)
+    return Axis(labels, scale.values(lows), scale.values(highs), scale.kind)
 
 
 def _strongest(model: TableModel, pairs: list[tuple[int, int]]) -> dict[Marginal, float]:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from itertools import accumulate
 
 from hushtable.base.terminal import printable
+from hushtable.columns.moments import clock_text
 
 MISSING = "(missing)"
 NOT_APPLICABLE = "n/a"
@@ -20,9 +21,11 @@ def figure(value: float | None, places: int = 3) -> str:
     return NOT_APPLICABLE if value is None else f"{value:,.{places}f}"
 
 
-def _value_name(value: float, is_date: bool) -> str:
-    """A number, or a date from its seconds since 1970."""
-    if not is_date:
+def _value_name(value: float, kind: str) -> str:
+    """A number, or a date or a time of day from its seconds."""
+    if kind == "time":
+        return clock_text(max(value // 1, 0))
+    if kind != "datetime":
         # A year has no thousands mark.
         return f"{value:,.0f}" if 10_000 <= abs(value) < 1e15 else f"{value:.6g}"
     try:
@@ -32,14 +35,14 @@ def _value_name(value: float, is_date: bool) -> str:
     return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
 
 
-def end_names(low: float, high: float, is_date: bool) -> list[str]:
-    if is_date and high - low > 30 * _DAY:
+def end_names(low: float, high: float, kind: str) -> list[str]:
+    if kind == "datetime" and high - low > 30 * _DAY:
         low, high = low // _DAY * _DAY, high // _DAY * _DAY
-    return [_value_name(low, is_date), _value_name(high, is_date)]
+    return [_value_name(low, kind), _value_name(high, kind)]
 
 
-def range_name(low: float, high: float, is_date: bool) -> str:
-    return " to ".join(dict.fromkeys(end_names(low, high, is_date)))
+def range_name(low: float, high: float, kind: str) -> str:
+    return " to ".join(dict.fromkeys(end_names(low, high, kind)))
 
 
 def _widths(text: str) -> list[int]:

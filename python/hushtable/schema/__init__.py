@@ -10,6 +10,7 @@ from hushtable.columns.types import (
     Integer,
     Real,
     Text,
+    Time,
 )
 from hushtable.schema.rules import FixedBy, Forbidden, Ordered, Rule
 from hushtable.schema.schema import Schema, SchemaLike
@@ -30,4 +31,5 @@ __all__ = [
     "Schema",
     "SchemaLike",
     "Text",
+    "Time",
 ]

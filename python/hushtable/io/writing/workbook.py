@@ -61,6 +61,7 @@ class _Sheet:
         self.sheet = workbook.add_worksheet()
         self.date = workbook.add_format({"num_format": "yyyy-mm-dd"})
         self.timestamp = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self.time = workbook.add_format({"num_format": "hh:mm:ss"})
 
     def fill(self, batches: Iterable[pa.Table]) -> None:
         row = 0
@@ -89,6 +90,8 @@ class _Sheet:
         elif isinstance(cell, datetime.date) and cell.toordinal() >= _FIRST_DAY.toordinal():
             style = self.timestamp if isinstance(cell, datetime.datetime) else self.date
             self.sheet.write_datetime(row, position, cell, style)
+        elif isinstance(cell, datetime.time):
+            self.sheet.write_datetime(row, position, cell, self.time)
         else:
             self._write_text(row, position, str(cell))
 
