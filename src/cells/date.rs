@@ -120,11 +120,9 @@ pub fn parse(text: &str, last_year: i16) -> Option<Moment> {
     let mut cursor = Cursor(text.as_bytes());
     let first = cursor.part()?;
     let (separator, second) = (cursor.separator(0, first)?, cursor.part()?);
-    if cursor.0.is_empty() {
-        let is_named = first.1 == 0 || second.1 == 0;
-        let is_marked = b"-/".contains(&separator) && first.1 + second.1 == 6;
-        return (is_named || is_marked).then(|| month(first, second))?;
-    } else if UNITS[1].iter().any(|unit| unit.as_bytes() == cursor.0) {
+    // Other spellings of a month stay labels, which come back as they were written.
+    let is_iso_month = cursor.0.is_empty() && separator == b'-' && second.1 == 2;
+    if is_iso_month || UNITS[1].iter().any(|unit| unit.as_bytes() == cursor.0) {
         return month(first, second);
     }
     let third = cursor.separator(1, second).and_then(|_| cursor.part())?;
@@ -153,9 +151,7 @@ pub fn parse(text: &str, last_year: i16) -> Option<Moment> {
     })
 }
 
-/// A year and a month, in either order.
-fn month(first: Part, second: Part) -> Option<Moment> {
-    let (year, month) = if first.1 == 4 { (first, second) } else { (second, first) };
+fn month(year: Part, month: Part) -> Option<Moment> {
     let start = MONTH_YEARS.contains(&year.0).then(|| seconds(year, month, (1, 1), 0))??;
     Some(Moment { readings: [Some(start); 3], is_short: false, is_zoned: false, is_month: true })
 }

@@ -100,7 +100,7 @@ def test_a_step_needs_a_value_within_the_bounds(fit):
         fit({"x": [5]}, schema={"x": ht.Integer(1, 9, step=10)})
 
 
-@pytest.mark.parametrize(("other", "shared"), [(20, 10), (1, None)])
+@pytest.mark.parametrize(("other", "shared"), [(20, 10), (1, 1)])
 def test_sites_with_different_steps_combine(fit, counts, other, shared):
     is_paid = np.arange(ROWS) % 2
     model = ht.combine(fit({"x": counts * step * is_paid}) for step in (50, other))

@@ -39,8 +39,11 @@ def parsed(column, form):
         ("2024年1月31日", "2024-01-31"),
         ("2024年01月31日 14:05", "2024-01-31 14:05"),
         ("2024년 1월 31일", "2024-01-31"),
-        *((text, "2024-03-01") for text in ("2024-03", "03/2024", "Mar 2024", "2024年3月")),
-        *((text, None) for text in ("31FEB2024", "2024-13", "1234-05", "2024-3", "Mar 20", "3A4")),
+        *((text, "2024-03-01") for text in ("2024-03", "2024年3月")),
+        *(
+            (text, None)
+            for text in ("31FEB2024", "2024-13", "1234-05", "2024-3", "Mar-2024", "3A4")
+        ),
     ],
 )
 def test_spellings_of_dates(text, expected):
@@ -67,10 +70,19 @@ def test_written_times_and_months(fit, moments, form, written, delta):
     assert rows["x"].nunique() > 30
 
 
-def test_seasons_are_not_months(fit, rng):
-    seasons = [f"{year}-{year % 100 + 1:02}" for year in range(2005, 2015)]
-    model = fit({"x": rng.choice(seasons, ROWS)}, as_text=True)
-    assert list(model.schema["x"].labels) == seasons
+@pytest.mark.parametrize(
+    "labels",
+    [["2009-10", "2010-11", "2011-12", "2012-13"], ["1:10", "1:20", "1:40", "1:80"]],
+    ids=["seasons", "dilutions"],
+)
+def test_codes_that_only_partly_look_like_times_stay_labels(fit, rng, labels):
+    model = fit({"x": rng.choice(labels, ROWS)}, as_text=True)
+    assert list(model.schema["x"].labels) == labels
+
+
+def test_periods(fit, moments):
+    model = fit({"x": moments.dt.to_period("M")})
+    assert set(model.sample(5, given={"x": pd.Period("2022-05")})["x"]) == {"2022-05"}
 
 
 @pytest.mark.parametrize("kind", [pa.time32("s"), pa.time64("ns"), None])
@@ -96,7 +108,7 @@ def test_packed_columns_come_back_in_their_own_form(fit, moments, form, storage)
     real = moments.dt.strftime(form).astype("str" if storage == "csv" else storage)
     if storage == "float64":
         real[::5] = np.nan
-    model = fit({"x": real}, as_text=storage == "csv", delta=0)
+    model = fit({"x": real}, as_text=storage == "csv", delta=1e-9 * (storage == "str"))
     made = model.sample(seed=0)["x"]
     assert storage == "csv" or made.dtype == real.dtype
     assert made.isna().mean() == pytest.approx(real.isna().mean(), abs=0.03)
@@ -270,9 +282,9 @@ def test_written_files_score_and_fit_again(fit, every_kind, tmp_path, ending):
     assert [(type(c), c.format) for c in again.schema.values()] == [
         (type(c), c.format) for c in model.schema.values()
     ]
-    errors = ht.evaluate(every_kind, path).columns
+    errors = ht.evaluate(every_kind, path).scores.columns
     assert len(errors) == len(every_kind.columns)
-    assert errors.iloc[:, 0].max() < 0.1
+    assert max(own.error.synthetic for own in errors) < 0.1
 
 
 def test_check_and_the_report_name_times(fit, every_kind, tmp_path):

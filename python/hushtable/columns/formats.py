@@ -1,6 +1,7 @@
 """Dates and times of day in a strftime format."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,7 @@ def check_format(form: object, is_date: bool) -> None:
         raise SchemaError(f"the format {form!r} {problem}, as in {example!r}")
 
 
+@lru_cache(256)
 def _problem(form: str, is_date: bool) -> str | None:
     codes, known = codes_of(form), _DATE_CODES * is_date + _TIME_CODES
 

@@ -51,7 +51,8 @@ def clock_text(seconds: float) -> str:
 
 
 def _formatted(value: object, form: str | None, is_date: bool) -> float | None:
-    if not form or not isinstance(value, str | int | np.integer) or not str(value).isprintable():
+    is_written = isinstance(value, str | int | np.integer | pd.Period)
+    if not (form and is_written and str(value).isprintable()):
         return None
     seconds = float(read_formatted(pa.array([str(value)]), form, is_date)[0])
     return None if np.isnan(seconds) else seconds

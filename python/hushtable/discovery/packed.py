@@ -15,9 +15,9 @@ from hushtable.schema import Categorical, Datetime, Integer, Real, Time
 
 def find_packed(discovery: Discovery, undeclared: list[ColumnDraft]) -> None:
     """A cheap look at every column of digits names a form, and a closer one at a few tests it."""
-    candidates = list(filter(_has_digits, undeclared))
+    candidates = dict.fromkeys(filter(_has_digits, undeclared), Packings())
     suspects = {}
-    for draft, counts, noise in discovery.glance(dict.fromkeys(candidates, Packings()), "types"):
+    for draft, counts, noise in discovery.glance(candidates, SETTINGS.glance_prices[0], "types"):
         if form := _proposed(counts, discovery.total.rows, noise):
             suspects[draft] = PackedAs(form)
     found = {

@@ -125,9 +125,13 @@ class Discovery:
 
     def quote(self, price: float, columns: int) -> float:
         """The cost of a question that, asked of every column, would take the share `price`."""
+        return min(self.budget * price * self._factor * columns / self.columns, self._left / 2)
+
+    @property
+    def _factor(self) -> float:
+        """By which prices rise in a small table, and fall in a large one."""
         signal = self.total.rows / self.curator.noise_scale(self.budget, self.columns).sigma
-        factor = float(np.clip(np.sqrt(SETTINGS.usual_signal / signal), *SETTINGS.price_factors))
-        return min(self.budget * price * factor * columns / self.columns, self._left / 2)
+        return float(np.clip(np.sqrt(SETTINGS.usual_signal / signal), *SETTINGS.price_factors))
 
     def sigma(self, price: float, columns: int) -> float:
         """The noise that such a question would get."""
@@ -159,18 +163,17 @@ class Discovery:
         return list(zip(bucketizers, tables, repeat(noise)))
 
     def glance(
-        self, bucketizers: Mapping[ColumnDraft, Bucketizer], purpose: str
+        self, bucketizers: Mapping[ColumnDraft, Bucketizer], most: float, purpose: str
     ) -> list[tuple[ColumnDraft, Floats, NoiseScale]]:
         """As `ask`, for what nearly all rows would have to show. That needs little signal, so it
-        pays for no more, and asks nothing where even that is out of reach."""
+        pays for no more, and asks nothing if the price `most` would buy too little."""
         if not bucketizers:
             return []
-        least, enough = SETTINGS.glance_signals
-        signal = self.total.rows / self.sigma(SETTINGS.glance_price, len(bucketizers))
-        if signal < least:
+        (least, enough), price = SETTINGS.glance_signals, most / self._factor
+        if (signal := self.total.rows / self.sigma(price, len(bucketizers))) < least:
             return []
         share = min(enough / signal, 1) ** (1 if self.curator.is_pure else 2)
-        return self.ask(bucketizers, SETTINGS.glance_price * share, purpose)
+        return self.ask(bucketizers, price * share, purpose)
 
     def ask_again(
         self,

@@ -15,6 +15,7 @@ from hushtable.features.bucketizers import Remainders, Strides
 from hushtable.features.scale import DAY, Scale
 
 _PRIMES = (5, 3, 2)
+_NARROW, _WIDE = 10, 30
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,19 @@ def find_strides(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     """Cheap looks guess at a step, a factor at a time. A closer one counts its exceptions."""
     scales = {draft: draft.scale for draft in drafts if draft.scale and _may_stride(draft)}
     open_guesses, guesses = dict.fromkeys(scales, Guess()), {}
-    for modulus in SETTINGS.stride_moduli:
+    for look in range(SETTINGS.stride_looks):
         bucketizers = {
-            # Quarters are the usual step of months.
-            draft: Remainders(
-                scales[draft], own.stride, own.first, 30 if scales[draft].is_monthly else modulus
-            )
+            draft: Remainders(scales[draft], own.stride, own.first, _modulus(scales[draft], look))
             for draft, own in open_guesses.items()
         }
+        price = SETTINGS.glance_prices[look > 0]
         earlier, open_guesses = open_guesses, {}
-        for draft, counts, noise in discovery.glance(bucketizers, "types"):
+        for draft, counts, noise in discovery.glance(bucketizers, price, "types"):
             voters, counts = discovery.total.rows - counts[-1], counts[:-1]
             if found := _common_remainder(counts, voters, noise):
-                open_guesses[draft] = earlier[draft].narrowed(*found)
+                # One odd remainder by thirty is the mark of a constant, and of no usual step.
+                if found[0] < _WIDE or not found[1]:
+                    open_guesses[draft] = earlier[draft].narrowed(*found)
             elif earlier[draft].strides and _is_spread(counts, voters):
                 guesses[draft] = earlier[draft]
     tests = {
@@ -73,6 +74,11 @@ def _may_stride(draft: ColumnDraft) -> bool:
     is_daily = draft.scale.is_date and draft.scale.step == DAY
     is_open = draft.column.step is None and draft.scale.step > 0 and not is_daily
     return is_open and end - start > SETTINGS.stride_range
+
+
+def _modulus(scale: Scale, look: int) -> int:
+    """Fewer classes make the look at every column cheaper. But months go in threes."""
+    return _WIDE if look or scale.is_monthly else _NARROW
 
 
 def _common_remainder(counts: Floats, voters: float, noise: NoiseScale) -> tuple[int, int] | None:

@@ -89,7 +89,8 @@ def elect(draft: ColumnDraft) -> Column:
         return Datetime()
     if draft.storage.category:
         return Categorical()
-    if forms[Form.TIME] > max(numbers, SETTINGS.numbers_per_code * forms[Form.CODE]):
+    # Likewise, beside 1:80, 1:40 is a ratio.
+    if forms[Form.TIME] > max(numbers, forms[Form.PROSE]) and not forms[Form.CODE]:
         return Time()
     # Among codes, 7 is one more code. Among words, it is a number and the words are its markers.
     is_padded = Forms.totals(draft.votes, Spelling.CODE_LIKE)[Form.CODE] > 0

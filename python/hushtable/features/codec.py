@@ -160,7 +160,7 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         if (
             drawn.ticks is None
             and self.size == self.bin_count
-            and self.bins.scale.kind == "integer"
+            and (self.bins.scale.kind, self.bins.scale.step) == ("integer", 1)
         ):
             return pa.array(_core.decode(drawn.codes, np.array(self.bins.edges[:-1], np.int64)))
         numbers = self.bins.scale.to_arrow(self.ticks(drawn))

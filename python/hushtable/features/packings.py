@@ -8,6 +8,7 @@ from hushtable.base.arrays import Integers
 from hushtable.columns.packed import SENTINELS, unpack
 from hushtable.features.cells import Cells
 
+_UNKNOWN = (*SENTINELS, 9999_12_31)
 # The numbers that speak for each form: years from 1800 to 2199, and times from 01:00.
 _RANGES = {
     "%-H%M": (100, 2_400),
@@ -32,13 +33,13 @@ class Packings:
         classes = np.where(np.isnan(numbers), self.classes - 1, self.classes - 2)
         places = np.flatnonzero(numbers == np.floor(numbers))
         whole = numbers[places]
-        classes[places[((whole >= 0) & (whole < 60)) | np.isin(whole, SENTINELS)]] = (
-            self.classes - 1
-        )
         # A month such as 202401 is also a time. It counts as a month, the later form.
         for index, (form, (low, high)) in enumerate(_RANGES.items()):
             within = places[(whole >= low) & (whole <= high)]
             classes[within[~np.isnan(unpack(numbers[within], form))]] = index
+        # Small counts and years would pass for times.
+        is_silent = ((whole >= 0) & (whole < 60)) | ((whole >= 1_900) & (whole < 2_060))
+        classes[places[is_silent | np.isin(whole, _UNKNOWN)]] = self.classes - 1
         return classes
 
 

@@ -24,7 +24,7 @@ from hushtable.columns.formats import (
 )
 from hushtable.columns.moments import clock, moment
 from hushtable.columns.packed import PACKED, month_starts, months_of, pack, unpack
-from hushtable.columns.types import GRAIN_SECONDS, MAX_DECIMALS, MAX_STEP
+from hushtable.columns.types import GRAIN_SECONDS, MAX_DECIMALS, MAX_STEP, decimal_places
 from hushtable.errors import SchemaError
 from hushtable.features.cells import POSIX_LAST_YEAR, Cells
 from hushtable.features.lattice import Lattice
@@ -63,7 +63,7 @@ class Scale(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
 
     def __post_init__(self) -> None:
         is_stepped = 0 <= self.offset < self.step <= MAX_STEP and (
-            self.lattice.per <= 10 ** _MOST_PLACES[self.kind]
+            max(map(decimal_places, (self.step, self.offset))) <= _MOST_PLACES[self.kind]
         )
         if not (is_stepped or (self.kind, self.step, self.offset) == ("real", 0, 0)):
             raise ValueError("impossible step")
