@@ -51,6 +51,7 @@ if TYPE_CHECKING:
         Real,
         Schema,
         Text,
+        Time,
     )
 else:
     # Imported on first use, so that the command starts without pandas.
@@ -68,7 +69,7 @@ else:
         "accounting.receipt": "Receipt",
         "schema.rules": "Computed Cycle Near OneOf PerLabel",
         "schema": "Boolean Categorical Datetime FixedBy Forbidden Identifier Integer Ordered "
-        "Range Real Schema Text",
+        "Range Real Schema Text Time",
     }
 
     def __getattr__(name: str) -> object:
@@ -125,6 +126,7 @@ __all__ = [
     "Schema",
     "SchemaError",
     "Text",
+    "Time",
     "accounting",
     "combine",
     "evaluate",

@@ -10,6 +10,7 @@ from hushtable.columns.types import (
     Integer,
     Real,
     Text,
+    Time,
 )
 from hushtable.schema.rules import (
     Computed,
@@ -45,4 +46,5 @@ __all__ = [
     "Schema",
     "SchemaLike",
     "Text",
+    "Time",
 ]
