@@ -88,6 +88,19 @@ class Blend:
 
         return replace(self._rebuilt(edit), width=self.width + len(flags))
 
+    def rearranged(self, columns: Sequence[int | None]) -> "Blend":
+        """With these columns, and the others hidden. None is a new column of one code."""
+
+        def edit(sizes: list[int], tables: Tables, terms: Terms) -> Tables:
+            order = [*columns, *sorted(set(range(len(sizes))).difference(columns))]
+            moved = {old: new for new, old in enumerate(order)}.__getitem__
+            sizes[:] = [1 if old is None else sizes[old] for old in order]
+            terms[:] = renumbered(terms, moved)
+            added = [([new], np.ones(1)) for new, old in enumerate(order) if old is None]
+            return [(list(map(moved, family)), own) for family, own in tables] + added
+
+        return replace(self._rebuilt(edit), width=len(columns), families=())
+
     def with_last(self, column: int, parents: Mapping[int, Codes], table: Floats) -> "Blend":
         """With a column replaced by one that is drawn last, from a table over the merged codes of
         its `parents`. Whatever depended on the old column still does, since it stays on hidden."""

@@ -13,12 +13,13 @@ from hushtable.estimation.blend import Blend
 from hushtable.estimation.splitting import Split
 from hushtable.features.bins import Bins
 from hushtable.features.codec import Codec
+from hushtable.features.derived.order import in_order, unique_names
 from hushtable.features.feature import Feature, described
 from hushtable.features.rescaling import common_scale, rescaled
 from hushtable.model.model import Model
 from hushtable.release.release import Release
 from hushtable.release.table_model import TableModel
-from hushtable.schema import Column
+from hushtable.schema import Column, Computed, Rule
 
 
 def combine(models: Iterable[Model]) -> Model:
@@ -41,11 +42,12 @@ def combine(models: Iterable[Model]) -> Model:
     sites, first = [model.release.tables[0] for model in models], models[0].release
     labels = {tuple(map(str, m.release.layouts[0].labels)) for m in models}
     if len(labels) > 1 or any(
-        (p.names, p.rules) != (sites[0].names, sites[0].rules) for p in sites
+        (_plain_names(p), p.rules) != (_plain_names(sites[0]), sites[0].rules) for p in sites
     ):
         raise OptionError(
             "these models have different columns, column order or rules: use one schema"
         )
+    sites = _with_same_features(sites)
     rows = sum(table.rows for table in sites)
     features, splits = [], []
     for column in range(len(sites[0].features)):
@@ -64,11 +66,64 @@ def combine(models: Iterable[Model]) -> Model:
     blend = Blend(
         weights, tuple(network for blend in blends for network in blend.networks), len(features)
     )
-    combined = replace(sites[0], features=tuple(features), blend=blend, rows=rows, measurements=())
+    combined = TableModel(tuple(features), blend, rows, (), sites[0].rules, found=_shared_rules(sites))
     notes = tuple(dict.fromkeys(note for model in models for note in model.notes))
     receipt = _combined_receipts([model.receipt for model in models])
     inputs = [path for model in models for path in model.inputs]
     return Model(Release((combined,), first.layouts, receipt, notes), inputs)
+
+
+def _plain_names(table: TableModel) -> list[str]:
+    return table.names[: len(table.names) - len(table.derivation.steps)]
+
+
+def _with_same_features(sites: Sequence[TableModel]) -> list[TableModel]:
+    """Each site's rows keep its own derived features. Another site's have just their placeholder,
+    which does nothing. One that counts in ticks which will change is left out."""
+    scales = {}
+    for place, name in enumerate(names := _plain_names(sites[0])):
+        codec = _on_one_scale(name, [table.features[place] for table in sites])[1]
+        scales[name] = [own.bins and own.bins.scale.step for own in codec]
+    kept = [
+        {
+            step: place
+            for place, step in table.derivation.steps.items()
+            if all(
+                scales[name][site] == ((bins := table.codecs[names.index(name)].bins) and bins.scale.step)
+                for name in step.columns
+            )
+        }
+        for site, table in enumerate(sites)
+    ]
+    first = {step: table.features[own[step]] for table, own in zip(sites, kept, strict=True) for step in own}
+    steps = in_order(list(first))
+    unique = dict(zip(steps, unique_names(steps, names), strict=True))
+    same = []
+    for table, own in zip(sites, kept, strict=True):
+        derived = [
+            Feature(unique[step], step, first[step].column, table.codecs[own[step]] if step in own else Codec(other=True))
+            for step in steps
+        ]
+        blend = table.blend.rearranged([*range(len(names)), *map(own.get, steps)])
+        same.append(replace(table, features=(*table.features[: len(names)], *derived), blend=blend))
+    return same
+
+
+def _shared_rules(sites: Sequence[TableModel]) -> tuple[Rule, ...]:
+    """What every site found. A formula's share is their mean."""
+    shared = []
+    for rule in sites[0].found:
+        alike = [[own for own in table.found if _bare(own) == _bare(rule)] for table in sites]
+        if all(alike) and isinstance(rule, Computed):
+            shares = [getattr(own[0], "share", 1) for own in alike]
+            share = np.average(shares, weights=[table.rows for table in sites])
+            rule = msgspec.structs.replace(rule, share=round(float(share), 3))
+        shared += [rule] * all(alike)
+    return tuple(shared)
+
+
+def _bare(rule: Rule) -> Rule:
+    return Computed(rule.column, rule.formula) if isinstance(rule, Computed) else rule
 
 
 def _is_same(split: Split) -> bool:

@@ -1,6 +1,5 @@
 """Turns rules, declared or found, into derived features that have codes."""
 
-import graphlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -24,6 +23,7 @@ from hushtable.features.derived import (
     SetFlag,
 )
 from hushtable.features.derived.base import Reading
+from hushtable.features.derived.order import in_order, unique_names
 from hushtable.features.derived.phases import cycle_of
 from hushtable.features.derived.residuals import FOLLOWS
 from hushtable.features.feature import Feature, described
@@ -84,14 +84,10 @@ def derived_features(
         if draft.histogram is not None
     }
     usable = [step for step in steps if step in bins or step not in drafts]
-    features, names = [], set(table)
-    for step in _in_order(
-        [step for step in usable if not _is_overruled(step, usable, bins, table)]
-    ):
-        name, codec = step.name, _codec(step, table, bins.get(step))
-        while name in names:
-            name += "'"
-        names.add(name)
+    usable = in_order([step for step in usable if not _is_overruled(step, usable, bins, table)])
+    features = []
+    for step, name in zip(usable, unique_names(usable, table), strict=True):
+        codec = _codec(step, table, bins.get(step))
         features.append(Feature(name, step, described(_column(step, table, codec), codec), codec))
     return features
 
@@ -130,20 +126,6 @@ def _is_overruled(
                 step.cycle == "round" or np.ptp(np.quantile(borders, [0.2, 0.8])) < cycle.length
             )
     return False
-
-
-def _in_order(steps: Sequence[SavedDerived]) -> list[SavedDerived]:
-    """Each after those that write its sources, and a column's phases after its other steps."""
-    steps = sorted(steps, key=lambda step: isinstance(step, Phase))
-    graph = {
-        place: [
-            before
-            for before, other in enumerate(steps)
-            if set(other.writes) & set(step.columns if before < place else step.sources)
-        ]
-        for place, step in enumerate(steps)
-    }
-    return [steps[place] for place in graphlib.TopologicalSorter(graph).static_order()]
 
 
 def _codec(step: SavedDerived, table: Mapping[str, Feature], bins: Bins | None) -> Codec:

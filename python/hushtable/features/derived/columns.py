@@ -79,7 +79,7 @@ def _label_numbers(codec: Codec) -> Floats:
 
 def unit_of(scale: Scale) -> float:
     """Formulas count dates and times in days."""
-    return DAY if scale.kind in ("datetime", "time") else 1
+    return DAY if scale.is_temporal else 1
 
 
 def numbers_of(scale: Scale, ticks: Floats) -> Floats:
