@@ -66,7 +66,9 @@ def combine(models: Iterable[Model]) -> Model:
     blend = Blend(
         weights, tuple(network for blend in blends for network in blend.networks), len(features)
     )
-    combined = TableModel(tuple(features), blend, rows, (), sites[0].rules, found=_shared_rules(sites))
+    combined = TableModel(
+        tuple(features), blend, rows, (), sites[0].rules, found=_shared_rules(sites)
+    )
     notes = tuple(dict.fromkeys(note for model in models for note in model.notes))
     receipt = _combined_receipts([model.receipt for model in models])
     inputs = [path for model in models for path in model.inputs]
@@ -89,19 +91,29 @@ def _with_same_features(sites: Sequence[TableModel]) -> list[TableModel]:
             step: place
             for place, step in table.derivation.steps.items()
             if all(
-                scales[name][site] == ((bins := table.codecs[names.index(name)].bins) and bins.scale.step)
+                scales[name][site]
+                == ((bins := table.codecs[names.index(name)].bins) and bins.scale.step)
                 for name in step.columns
             )
         }
         for site, table in enumerate(sites)
     ]
-    first = {step: table.features[own[step]] for table, own in zip(sites, kept, strict=True) for step in own}
+    first = {
+        step: table.features[own[step]]
+        for table, own in zip(sites, kept, strict=True)
+        for step in own
+    }
     steps = in_order(list(first))
     unique = dict(zip(steps, unique_names(steps, names), strict=True))
     same = []
     for table, own in zip(sites, kept, strict=True):
         derived = [
-            Feature(unique[step], step, first[step].column, table.codecs[own[step]] if step in own else Codec(other=True))
+            Feature(
+                unique[step],
+                step,
+                first[step].column,
+                table.codecs[own[step]] if step in own else Codec(other=True),
+            )
             for step in steps
         ]
         blend = table.blend.rearranged([*range(len(names)), *map(own.get, steps)])

@@ -11,7 +11,7 @@ from hushtable.base.arrays import Booleans, Codes
 from hushtable.columns.types import Column, Integer, Real
 from hushtable.estimation.measurement import Measurement
 from hushtable.features.codec import Drawn
-from hushtable.features.derived import Derived, Exceptions, Gap, LabelPlace, Ratio
+from hushtable.features.derived import Derived, Exceptions, Gap, LabelPlace, Phase, Ratio
 from hushtable.features.derived.columns import Columns
 from hushtable.features.feature import Feature
 from hushtable.methods import Task
@@ -35,14 +35,18 @@ def compressed(
 ) -> DomainCompression:
     """With one code for each replaced column, and without the derived features' empty codes."""
     merges = [np.arange(size, dtype=np.uint16) for size in task.sizes]
-    for place in task.indices(replaced_columns(features), "a rule"):
-        merges[place] *= 0
     for place, is_empty in _empty_codes(curator, task, features, cost).items():
         counts, precision = task.one_way[place].counts, task.one_way[place].precision
         known = Measurement.of((place,), counts * ~is_empty, precision**-0.5 * ~is_empty)
         task.one_way[place] = known
         merges[place][is_empty] = counts.argmax()
         merges[place] = np.unique(merges[place], return_inverse=True)[1].astype(np.uint16)
+    replaced = replaced_columns(features)
+    for place, own in enumerate(features):
+        # Links to an ending are seldom asked about, and would cost the others their accuracy.
+        is_ending = isinstance(own.quantity, Phase) and own.quantity.cycle == "round"
+        if is_ending or own.name in replaced:
+            merges[place] *= 0
     return DomainCompression(curator, task, merges)
 
 

@@ -14,8 +14,23 @@ _SPREAD_STEPS = 2.0 ** -np.arange(0, 30, 0.5)[::-1]  # as shares of the column's
 
 def least_group_rows(search: Search) -> float:
     """For a group to get a median, at the highest cost."""
-    odds = SETTINGS.empty_odds * SETTINGS.max_places / 4
-    return float(2 * np.log(odds) / search.epsilon(search.budget * SETTINGS.median_shares[1]))
+    return _log_odds() / search.epsilon(search.budget * SETTINGS.median_shares[1])
+
+
+def _log_odds() -> float:
+    """What a group's rows times ε must come to."""
+    return float(2 * np.log(SETTINGS.empty_odds * SETTINGS.max_places / 4))
+
+
+def _small_group(search: Search, rule: PerLabel) -> float:
+    """The size of the groups that are worth paying for, taking their columns as independent."""
+    sizes = np.array([search.rows])
+    for profile in map(search.profiles.__getitem__, rule.by):
+        codec = profile.feature.codec
+        shares = profile.counts[: codec.other_class] / profile.counts.sum()
+        parts = -(-len(levels_of(codec)) // len(shares))
+        sizes = np.sort(np.outer(sizes, np.repeat(shares / parts, parts)).ravel())
+    return float(sizes[np.searchsorted(sizes.cumsum(), SETTINGS.left_out_rows * sizes.sum())])
 
 
 def per_label(search: Search, rule: PerLabel) -> LabelPlace | LabelValue | None:
@@ -25,8 +40,7 @@ def per_label(search: Search, rule: PerLabel) -> LabelPlace | LabelValue | None:
     if not (target.has_numbers and 0 < np.prod([len(own) for own in levels]) <= MAX_GROUPS):
         return None
     grouping, rows = Grouping(rule.column, Groups(rule.by, levels)), search.whole_rows(rule.columns)
-    # Enough to place the median of a group a tenth of the usual size.
-    enough = search.cost_of_epsilon(250 * grouping.groups.size / search.rows)
+    enough = search.cost_of_epsilon(_log_odds() / _small_group(search, rule))
     cost = float(np.clip(enough / search.budget, *SETTINGS.median_shares)) * search.budget
 
     edges, is_whole = _places(target, grouping.groups.size), bool(target.scale.step)

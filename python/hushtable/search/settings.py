@@ -63,6 +63,7 @@ class Settings(NamedTuple):
     grid_cells: int = 1 << 21  # groups × places for a median
     max_places: int = 8_192
     empty_odds: float = 30  # against a median for a group with no rows: fewer false, or more groups
+    left_out_rows: float = 0.04  # in the smallest groups: more of them, or a lower cost
     fixed_share: float = 0.7  # of the groups with no spread, for one value each
     # Derived features.
     clear_z: float = 3.5  # a code over this holds rows
