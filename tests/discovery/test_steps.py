@@ -61,7 +61,7 @@ def test_declared_steps(fit, rng, tmp_path):
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, ROWS), "D")
     table = {"a": rng.integers(0, 128, ROWS, "int8"), "b": rng.uniform(1, 9, ROWS), "c": days}
     schema = {
-        "a": ht.Integer(step=50),
+        "a": ht.Integer(0, step=50),
         "b": ht.Real(step=0.5, offset=0.49),
         "c": ht.Datetime(grain="month", step=3),
     }

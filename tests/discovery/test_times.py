@@ -152,6 +152,7 @@ def test_a_packed_column_keeps_its_number_for_unknown(fit, moments, unknown):
     model = fit({"x": real})
     made = model.sample(seed=0)["x"]
     assert made.dtype == "int64"
+    assert not model.schema["x"].missing
     assert parsed(made[made != unknown], "%Y%m%d").dt.year.between(2020, 2024).all()
     assert model.count({"x": unknown}) == pytest.approx(ROWS / 5, rel=0.1)
 

@@ -39,8 +39,8 @@ def find_ranges(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     if is_fine:
         _find_tails(discovery, edges, seen)
     for draft, known in seen.items():
-        # In text, the cells that are no number could be words as well as blanks.
-        if not draft.is_written:
+        # In text or a format, the cells that have no value could be markers as well as blanks.
+        if not (draft.is_written or (draft.scale and draft.scale.format)):
             draft.blanks = known.counts[-1], known.variance[-1]
 
 

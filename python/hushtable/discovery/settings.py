@@ -37,7 +37,7 @@ class Settings(NamedTuple):
     key_price: float = 0.06
     step_price: float = 0.025
     glance_prices: tuple[float, float] = (0.007, 0.025)  # at most, for packed dates and for steps
-    glance_signals: tuple[float, float] = (10, 60)  # that such a look needs, and that is plenty
+    glance_signals: tuple[float, float] = (5, 60)  # that such a look needs, and that is plenty
     proof_price: float = 0.05  # for counting the exceptions to what such a look suggests
     spelling_price: float = 0.05  # for the century, and for how labels are stored
     label_prices: tuple[float, float] = (0.08, 0.32)
@@ -57,7 +57,7 @@ class Settings(NamedTuple):
     packed_strays: float = 0.01  # of a packed column: numbers that are no date, and go missing
     clock_shares: tuple[float, float] = (0.05, 0.15)  # in each class of hours, and of minutes
     stride_looks: int = 8  # each finds one more factor of a step, of up to thirty
-    stride_range: int = 200  # a declared range this short is not searched for a step
+    stride_range: int = 256  # a declared range this short is not searched for a step
     # Histograms: more detail, or less noise and budget.
     notable_share: float = 0.25  # of the rows: unaccounted for, or in one piece, it gets a look
     negligible_share: float = 0.02  # of the rows: not looked for, or noted

@@ -47,7 +47,12 @@ def find_strides(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
         price = SETTINGS.glance_prices[look > 0]
         earlier, open_guesses = open_guesses, {}
         for draft, counts, noise in discovery.glance(bucketizers, price, "types"):
-            voters, counts = discovery.total.rows - counts[-1], counts[:-1]
+            voters, strays, counts = discovery.total.rows - counts[-1], counts[-2], counts[:-2]
+            if strays > noise.threshold(SETTINGS.probable_z):
+                # The last factor has exceptions, but earlier ones may still hold.
+                if len(earlier[draft].strides) > 1 and _is_spread(counts, voters - strays):
+                    guesses[draft] = earlier[draft]
+                continue
             if found := _common_remainder(counts, voters, noise):
                 # One odd remainder by thirty is the mark of a constant, and of no usual step.
                 if found[0] < _WIDE or not found[1]:
@@ -59,9 +64,10 @@ def find_strides(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     }
     for draft, counts, noise in discovery.ask(tests, SETTINGS.proof_price, "types"):
         own, scale = guesses[draft], scales[draft]
-        exceptions = np.cumsum(counts[:-2])
-        allowed = noise.threshold(SETTINGS.probable_z) * np.sqrt(1 + np.arange(len(exceptions)))
-        holds = np.logical_and.accumulate(exceptions < allowed)
+        # Exceptions may share one class, or be spread over all those before a stride.
+        missed, allowed = counts[:-2], noise.threshold(SETTINGS.probable_z)
+        evened = np.cumsum(missed) / np.sqrt(1 + np.arange(len(missed)))
+        holds = np.logical_and.accumulate(np.maximum(missed, evened) < allowed)
         if holds[0] and counts[-2] > noise.threshold(SETTINGS.sure_z):
             stride = own.strides[holds.sum() - 1]
             _adopt(draft, scale, stride, own.first % stride)
@@ -85,8 +91,9 @@ def _common_remainder(counts: Floats, voters: float, noise: NoiseScale) -> tuple
     """The largest factor of the modulus by which nearly all ticks leave one remainder, and that."""
     for factor in (own for own in range(len(counts), 1, -1) if len(counts) % own == 0):
         sums = counts.reshape(-1, factor).sum(axis=0)
-        clear = noise.threshold(SETTINGS.clear_z) * (len(counts) / factor) ** 0.5
-        if sums.max() > max(clear, (1 - SETTINGS.glance_strays) * voters):
+        spread = (len(counts) / factor) ** 0.5
+        nearly_all = (1 - SETTINGS.glance_strays) * voters - noise.sigma * spread
+        if sums.max() > max(noise.threshold(SETTINGS.clear_z) * spread, nearly_all, voters * 2 / 3):
             return factor, int(sums.argmax())
     return None
 

@@ -92,8 +92,8 @@ class Steps:
 
 @dataclass(frozen=True)
 class Remainders:
-    """What each tick leaves by `modulus`, counted in strides from `first`. The last class is for
-    cells with no value, and for single digits, which would make a step of every flag and code."""
+    """What each tick leaves by `modulus`, counted in strides from `first`. Then the ticks between
+    strides. Last, no value or a single digit, which would make a step of every flag and code."""
 
     scale: Scale
     stride: int
@@ -102,12 +102,13 @@ class Remainders:
 
     @property
     def classes(self) -> int:
-        return self.modulus + 1
+        return self.modulus + 2
 
     def classify(self, cells: Cells) -> Integers:
         ticks, is_known = _whole_ticks(self.scale, cells)
-        remainders = (ticks - self.first) // self.stride % self.modulus
-        return np.where(is_known & (np.abs(ticks) >= 10), remainders, self.modulus)
+        strides, left = np.divmod(ticks - self.first, self.stride)
+        classes = np.where(left == 0, strides % self.modulus, self.modulus)
+        return np.where(is_known & (np.abs(ticks) >= 10), classes, self.modulus + 1)
 
 
 @dataclass(frozen=True)
