@@ -120,6 +120,7 @@ class Softmax:
         child: tuple[int, Sequence[int]],
         potentials: Sequence[tuple[NDArray[np.uint32], float]],
     ) -> None: ...
+    def settle_bins(self, bins: Sequence[int], turns: int) -> None: ...
     def set_moments(
         self,
         scores: Sequence[tuple[int, Sequence[float]]],

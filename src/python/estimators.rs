@@ -121,6 +121,10 @@ impl Softmax {
         Ok(self.0.add(measurement.owned()?, child, potentials.collect::<PyResult<_>>()?)?)
     }
 
+    fn settle_bins(&mut self, bins: Vec<usize>, turns: usize) -> PyResult<()> {
+        Ok(self.0.settle_bins(bins, turns)?)
+    }
+
     fn set_moments(
         &mut self,
         scores: Vec<(usize, Vec<f32>)>,

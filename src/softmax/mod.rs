@@ -24,6 +24,8 @@ use table_term::TableTerm;
 
 /// More of them bring the particles closer to the model, and take longer.
 const BALANCED_TABLES: usize = 12;
+/// Bins are settled once a turn changes none of their shares by this part of itself.
+const SETTLED: f32 = 0.004;
 
 /// A potential under a Student t prior is pulled toward zero by this much times its value.
 #[inline(always)]
@@ -38,6 +40,8 @@ pub struct Softmax {
     /// By child.
     tables: Vec<Vec<TableTerm>>,
     linear: Linear,
+    /// How many of each column's first codes are bins, and the turns that settle their shares.
+    settling: (Vec<usize>, usize),
 }
 
 impl Softmax {
@@ -45,7 +49,18 @@ impl Softmax {
         ensure(base.nodes.len() == base.sizes.len(), "a column has no table")?;
         let tables = base.sizes.iter().map(|_| Vec::new()).collect();
         let network = Network::of(base.sizes.clone(), base.nodes.clone());
-        Ok(Self { network, balanced, tables, linear: Linear::default() })
+        let settling = (vec![0; base.sizes.len()], 0);
+        Ok(Self { network, balanced, tables, linear: Linear::default(), settling })
+    }
+
+    /// From now on, a column ends with up to `turns` that bring its `bins` to their own counts. The
+    /// sweeps end in short steps, which leave a thin tail where its links have pushed it.
+    pub fn settle_bins(&mut self, bins: Vec<usize>, turns: usize) -> Result<()> {
+        let sizes = &self.network.sizes;
+        let fit = bins.len() == sizes.len() && bins.iter().zip(sizes).all(|(own, all)| own <= all);
+        ensure(fit, "the bins have the wrong shape")?;
+        self.settling = (bins, turns);
+        Ok(())
     }
 
     /// Takes in a measurement whose last column is `child`, with its codes mapped by `merge`. Each
@@ -111,7 +126,7 @@ impl Softmax {
     }
 
     fn fit_column(&mut self, place: usize, particles: &mut Particles, total: f32, steps: &[f32]) {
-        let Self { network: Network { sizes, nodes, .. }, tables, linear, .. } = self;
+        let Self { network: Network { sizes, nodes, .. }, tables, linear, settling, .. } = self;
         let (child, node) = (nodes[place].child(), &mut nodes[place]);
         let (tables, mut regression) = (&mut tables[child], linear.regression(child));
         if tables.is_empty() && regression.is_none() {
@@ -130,6 +145,17 @@ impl Softmax {
                 regression.update(&mut fitting);
             }
             tables[linked..].iter_mut().for_each(|term| turn(&mut fitting, term));
+        }
+        let (bins, turns) = (settling.0[child], settling.1);
+        if let Some(term) = tables[linked..].first_mut().filter(|_| bins > 1) {
+            for _ in 0..turns {
+                let expected = fitting.expected(&[]);
+                let factors = term.settle(&expected, weight, bins);
+                if factors.as_flattened()[..bins].iter().all(|own| (own - 1.0).abs() < SETTLED) {
+                    break;
+                }
+                fitting.multiply(factors);
+            }
         }
         let terms = tables.iter().map(|term| term.term(child));
         let terms = terms.chain(regression.and_then(|regression| regression.term())).collect();

@@ -95,9 +95,8 @@ impl TableTerm {
         Term { child, loadings, tables: vec![(self.context().to_vec(), self.logits.clone())] }
     }
 
-    /// Moves toward the measurement, given the `expected` particles, each of which stands for
-    /// `weight` rows. Returns the factors by which that changes their shares.
-    pub fn update(&mut self, expected: &[Lanes], weight: f32, step: f32) -> Vec<Lanes> {
+    /// The rows in each cell, given the `expected` particles, which stand for `weight` rows each.
+    fn estimates(&self, expected: &[Lanes], weight: f32) -> Vec<f32> {
         let width = self.merge.len().div_ceil(LANES);
         let mut estimates = vec![0.0; self.cells()];
         for (row, codes) in estimates.chunks_exact_mut(self.size).zip(expected.chunks_exact(width))
@@ -106,6 +105,29 @@ impl TableTerm {
                 row[usize::from(group)] += expected * weight;
             }
         }
+        estimates
+    }
+
+    /// As `update`, for a column on its own, but rows move only among its first `bins` codes. To
+    /// move others would part columns that are missing together.
+    pub fn settle(&mut self, expected: &[Lanes], weight: f32, bins: usize) -> Vec<Lanes> {
+        let estimates = self.estimates(expected, weight);
+        let bins = usize::from(self.merge[bins - 1]) + 1;
+        let mut counts: Vec<_> = estimates.iter().map(|&own| f64::from(own)).collect();
+        let measured = &self.measurement.counts[..bins];
+        let ratio = counts[..bins].iter().sum::<f64>() / measured.iter().sum::<f64>().max(1.0);
+        counts.iter_mut().zip(measured).for_each(|(count, own)| *count = own * ratio);
+        let measured = std::mem::replace(&mut self.measurement.counts, counts);
+        let factors = self.update(expected, weight, 1.0);
+        self.measurement.counts = measured;
+        factors
+    }
+
+    /// Moves toward the measurement. Returns the factors by which that changes the shares of the
+    /// `expected` particles.
+    pub fn update(&mut self, expected: &[Lanes], weight: f32, step: f32) -> Vec<Lanes> {
+        let width = self.merge.len().div_ceil(LANES);
+        let estimates = self.estimates(expected, weight);
         let before = self.logits.clone();
         let passes = if std::mem::take(&mut self.is_new) { FIRST_PASSES } else { 1 };
         descend(self, estimates, weight, step, passes);

@@ -40,7 +40,7 @@ class Declared(
     """The base of everything that a schema file holds."""
 
     def __post_init__(self) -> None:
-        for name in ("missing", "other", "integer"):
+        for name in ("missing", "other", "integer", "prefixes", "unique"):
             flag = plain(getattr(self, name, None))
             if flag is not None:
                 if not isinstance(flag, bool):
@@ -56,6 +56,7 @@ class Integer(Declared, frozen=True):
         high: The greatest value. Larger ones count as this.
         missing: Whether cells may be empty.
         markers: Words that stand among the values, such as "refused". They are modelled as labels.
+        unique: Whether to draw no value twice, wherever there is room for that.
 
     Example:
         >>> ht.Integer(0, 120, missing=False)
@@ -66,6 +67,7 @@ class Integer(Declared, frozen=True):
     high: int | None = None
     missing: bool | None = None
     markers: Sequence[str] | None = None
+    unique: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -81,6 +83,7 @@ class Real(Declared, frozen=True):
         missing: Whether cells may be empty.
         markers: Words that stand among the values, such as "refused". They are modelled as labels.
         decimals: How many decimal places the output has, from 0 to 9.
+        unique: Whether to draw no value twice, wherever there is room for that.
 
     Example:
         >>> ht.Real(low=0, decimals=2)
@@ -92,6 +95,7 @@ class Real(Declared, frozen=True):
     missing: bool | None = None
     markers: Sequence[str] | None = None
     decimals: int | None = None
+    unique: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -146,6 +150,7 @@ class Categorical(Declared, frozen=True):
         labels: The possible labels, from a public source. Declared labels are kept however rare.
         missing: Whether cells may be empty.
         other: Whether labels that are not listed come back as "(other)".
+        prefixes: Whether a label such as "47xxx" stands for the unlisted codes that start so.
 
     Example:
         >>> ht.Categorical(["yes", "no"], other=False)
@@ -155,6 +160,7 @@ class Categorical(Declared, frozen=True):
     labels: Sequence[Label] | None = None
     missing: bool | None = None
     other: bool | None = None
+    prefixes: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -7,7 +7,9 @@ from hushtable.columns.types import Numeric
 from hushtable.discovery.histogram import NoisyHistogram
 from hushtable.discovery.questions import ColumnDraft
 from hushtable.discovery.settings import SETTINGS
+from hushtable.discovery.tails import tapered, without_strays
 from hushtable.features.bins import Bins
+from hushtable.features.scale import Scale
 from hushtable.features.selection import spans_of
 
 
@@ -21,7 +23,7 @@ def bins_for(
     wanted = int(np.clip(factor * np.sqrt(rows / sigma), SETTINGS.least_bins, most))
     cuts = np.ravel([span for condition in draft.conditions for span in spans_of(scale, condition)])
     if is_measured := histogram.is_measured:
-        histogram = histogram.tapered(scale)
+        histogram = tapered(without_strays(histogram, scale), scale)
         # A piece that looked flat still needs several bins to show links with other columns.
         size = max(histogram.mass.sum() / wanted, SETTINGS.clear_z * sigma)
         parts = np.round(histogram.mass / size).astype(np.int64)
@@ -31,27 +33,42 @@ def bins_for(
     is_point, is_cut = ~histogram.wide(scale), np.isin(edges, cuts)
     starts = np.flatnonzero(mass)
     if is_measured and len(starts) > wanted * SETTINGS.bin_excess:
-        starts = np.array(_grouped(histogram, is_point, is_cut, wanted, sigma))
-    # Stray rows in a gap count for the bin before it, unless they would swell a large spike.
+        starts = np.array(_grouped(histogram, scale, is_cut, wanted, sigma))
+    # Stray rows in a gap count for the bin before it, unless they would swell a spike.
     is_large = is_point & (mass > SETTINGS.large_spike * mass.sum())
     later = starts[1:]
     is_after_gap = (mass[later - 1] == 0) & ~is_cut[later]
-    later -= is_after_gap & is_large[later - 2] & (mass[later] < mass[later - 2])
+    is_sentinel, is_halved = is_point[later - 2] & ~is_point[later], mass[later - 2] == 0
+    would_swell = is_sentinel | (is_large[later - 2] & (mass[later] < mass[later - 2]))
+    later -= is_after_gap & (is_halved | would_swell)
     counts, variances = (np.add.reduceat(own, starts) for own in (mass, histogram.variance))
     return Bins.of(scale, edges, mass, starts), counts, variances
 
 
 def _grouped(
-    histogram: NoisyHistogram, is_point: Booleans, is_cut: Booleans, wanted: int, sigma: float
+    histogram: NoisyHistogram, scale: Scale, is_cut: Booleans, wanted: int, sigma: float
 ) -> list[int]:
-    """The first piece of each bin. Bins hold about equally many rows, and a spike has its own."""
-    mass = histogram.mass
-    is_spike = is_point & (mass > 0) & ((histogram.edges[:-1] == 0) | (mass > mass.sum() / wanted))
-    size = max(mass[~is_spike].sum() / max(wanted - is_spike.sum(), 1), SETTINGS.clear_z * sigma)
-    firsts, filled, is_closed = [], 0.0, True
+    """The first piece of each bin. Bins hold about equally many rows, and fewer and fewer into a
+    tail. A spike has its own, and so has a top code or a sentinel."""
+    mass, edges, least = histogram.mass, histogram.edges, SETTINGS.clear_z * sigma
+    used, spread = np.flatnonzero(mass), histogram.middle_width(scale)
+    is_point = ~histogram.wide(scale)
+    is_far = np.r_[True, edges[used[1:]] - edges[used[:-1] + 1] > SETTINGS.far_gap * spread]
+    is_spike = is_point & (mass > 0) & ((edges[:-1] == 0) | (mass > mass.sum() / wanted))
+    ends = used[is_far | np.roll(is_far, -1)]
+    is_spike[ends] |= is_point[ends] & (mass[ends] > least)
+    is_cut = is_cut | np.isin(np.arange(len(edges)), used[is_far])
+    size = max(mass[~is_spike].sum() / max(wanted - is_spike.sum(), 1), least)
+    before = np.cumsum(mass) - mass
+    beyond = np.minimum(before / (1 - SETTINGS.tail_ratio), mass.sum() - before)
+    sizes = (SETTINGS.tail_ratio * beyond).clip(least, size)
+    firsts: list[int] = []
+    filled, is_closed = 0.0, True
     for piece, own in enumerate(mass):
         is_closed |= bool(is_cut[piece])
-        if own and (is_closed or is_spike[piece] or filled + own / 2 > size):
+        is_wide = firsts and edges[piece + 1] - edges[firsts[-1]] > SETTINGS.tail_width * spread
+        most = sizes[firsts[-1]] if is_wide else size
+        if own and (is_closed or is_spike[piece] or filled + own / 2 > most):
             firsts.append(piece)
             filled, is_closed = 0.0, bool(is_spike[piece])
         filled += own

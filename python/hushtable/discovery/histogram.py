@@ -39,6 +39,88 @@ class NoisyHistogram:
         """Which ticks lie in a piece that has rows."""
         return np.asarray(np.r_[0, self.mass, 0][np.searchsorted(self.edges, ticks, "right")] > 0)
 
+    def shares_below(self, ticks: Floats) -> Floats:
+        return np.asarray(np.interp(ticks, self.edges, self._cumulative))
+
+    def quantiles(self, shares: Floats) -> Floats:
+        return np.asarray(np.interp(shares, self._cumulative, self.edges))
+
+    def middle_width(self, scale: Scale) -> float:
+        """Of the middle half of the rows. A large spike is levelled, or it would make this zero."""
+        most = np.where(self.wide(scale), np.inf, SETTINGS.negligible_share * self.mass.sum())
+        level = replace(self, mass=np.minimum(self.mass, most))
+        return float(np.ptp(level.quantiles(np.array([0.25, 0.75]))))
+
+    @property
+    def _cumulative(self) -> Floats:
+        return np.asarray(np.r_[0, np.cumsum(self.mass)] / self.mass.sum())
+
+    @property
+    def middles(self) -> Floats:
+        """In units of the range, which cannot overflow when squared."""
+        edges = (self.edges - self.edges[0]) / (self.edges[-1] - self.edges[0])
+        return np.asarray((edges[:-1] + edges[1:]) / 2)
+
+    @property
+    def spreads(self) -> Floats:
+        """What each piece adds to the variance of the `middles`."""
+        shares = self.mass / self.mass.sum()
+        return np.asarray(shares * (self.middles - shares @ self.middles) ** 2)
+
+    def expected_values(self, scale: Scale) -> float:
+        """How many different values the rows would have, if each were drawn alone."""
+        if not scale.step:
+            return float(np.where(self.wide(scale), self.mass, self.mass > 0).sum())
+        widths = np.diff(self.edges)
+        return float(-widths @ np.expm1(-self.mass / widths))
+
+    def gaps_beside(self) -> Integers:
+        """For each piece with rows, how many of its two neighbours are gaps."""
+        is_gap = np.r_[False, self.mass == 0, False].astype(int)
+        return np.asarray((is_gap[:-2] + is_gap[2:]) * (self.mass > 0))
+
+    @property
+    def is_alone(self) -> Booleans:
+        """Which pieces have rows, and on each side a gap or an end."""
+        return np.asarray(self.gaps_beside() + np.isin(self.edges[:-1], self.edges[[0, -2]]) > 1)
+
+    def with_points(
+        self, scale: Scale, points: Floats, counts: Floats, variances: Floats
+    ) -> "NoisyHistogram":
+        """With a piece for each of these values, whose rows come out of the piece that held it."""
+        edges = np.unique(np.r_[self.edges, points, scale.after(points)])
+        parents, places = (
+            np.searchsorted(self.edges, edges[:-1], "right"),
+            edges.searchsorted(points),
+        )
+        before, widths = np.r_[0, self.mass, 0], np.diff(edges)
+        widths[places] = 0
+        left = (before - np.bincount(parents[places], counts, len(before))).clip(0)
+        room = np.bincount(parents, widths)[parents]
+        mass = left[parents] * np.divide(widths, room, out=np.zeros_like(room), where=room > 0)
+        variance = np.pad(self.variance, 1, "edge")[parents] + (room > widths) * left[parents] ** 2
+        mass[places], variance[places] = counts, variances
+        return NoisyHistogram(edges, mass, variance).tidied()
+
+    def snapped(self, scale: Scale, points: Floats) -> "NoisyHistogram":
+        """With the rows between two exact values shared out to them, which keeps the mean. Those
+        values are the `points`, and any other that stands out."""
+        is_clear = ~self.wide(scale) & (self.mass > SETTINGS.clear_z * np.sqrt(self.variance))
+        is_point, middles = is_clear | np.isin(self.edges[:-1], points), self.middles
+        places, mass = np.flatnonzero(is_point), self.mass.copy()
+        between = np.setdiff1d(np.arange(places[0], places[-1]), places)
+        low, high = (places[places.searchsorted(between) - side] for side in (1, 0))
+        gaps = middles[high] - middles[low]
+        is_near = (gaps > 0) & (gaps < SETTINGS.snapped_gap * self.spreads.sum() ** 0.5)
+        between, low, high, gaps = (own[is_near] for own in (between, low, high, gaps))
+        upward = (middles[between] - middles[low]) / gaps
+        np.add.at(mass, low, mass[between] * (1 - upward))
+        np.add.at(mass, high, mass[between] * upward)
+        mass[between] = 0
+        tidy = NoisyHistogram(self.edges, mass, self.variance).tidied()
+        # A gap is halved so that its rows can count for the nearer side.
+        return tidy.cut(tidy.even_cuts(scale, 1 + (tidy.mass == 0)))
+
     def tidied(self) -> "NoisyHistogram":
         """Without empty pieces at the ends, and with each run of empty pieces inside as one."""
         is_used = self.mass > 0
@@ -68,7 +150,7 @@ class NoisyHistogram:
         """Edges that split each piece into as many parts as its rows can pay for."""
         signal = self.mass / max(sigma, self.mass.sum() / SETTINGS.max_pieces)
         parts = 2 ** np.round(np.log2(np.clip(signal / SETTINGS.clear_z, *SETTINGS.parts)))
-        is_bunched = self.mass > SETTINGS.bunched_share * self.mass.sum()
+        is_bunched = self.is_alone | (self.mass > SETTINGS.bunched_share * self.mass.sum())
         parts[is_bunched & (signal > SETTINGS.split_z)] = SETTINGS.parts[1]
         if scale.step:
             # A few whole numbers are worth telling apart even if most of them are empty.
@@ -84,12 +166,13 @@ class NoisyHistogram:
     ) -> "NoisyHistogram":
         """Take in counts on finer `edges`, keeping the detail that stands out of the noise."""
         firsts = np.searchsorted(edges, self.edges)
-        is_spike = np.isin(edges[:-1], spikes)
+        is_spike, widths = np.isin(edges[:-1], spikes), np.diff(edges)
         pieces = []
         for piece, (mass, variance) in enumerate(zip(self.mass, self.variance, strict=True)):
             own = slice(firsts[piece], firsts[piece + 1])
             if mass or is_spike[own].any() or counts[own].max() > noise.threshold(SETTINGS.clear_z):
-                starts, *found = _split(counts[own], is_spike[own], mass, variance, noise)
+                is_even = widths[own].max() < 3 * widths[own].min() and not is_spike[own].any()
+                starts, *found = _split(counts[own], is_spike[own], is_even, mass, variance, noise)
                 pieces.append((edges[own][starts], *found))
             else:
                 pieces.append((edges[own][:1], np.zeros(1), np.array([variance])))
@@ -107,24 +190,14 @@ class NoisyHistogram:
                 mass[end] = 0
         return NoisyHistogram(self.edges, mass, self.variance).tidied() if mass.any() else self
 
-    def tapered(self, scale: Scale) -> "NoisyHistogram":
-        """Narrow an end piece that is much thinner than its neighbour: a tail is not flat."""
-        edges, widths = self.edges.copy(), np.diff(self.edges)
-        for end, inner, sign in ((0, 1, -1), (-1, -2, 1)) if len(widths) > 2 else ():
-            # Towards zero the pieces narrow by themselves, unless the values are far from it.
-            is_far = widths[end] < abs(edges[inner]) * SETTINGS.far_width
-            is_tail = edges[inner] * sign > 0 or is_far
-            if is_tail and self.mass[inner] > 0 and self.wide(scale)[end]:
-                by_mass = SETTINGS.taper[0] * self.mass[end] / self.mass[inner]
-                ratio = min(by_mass, widths[end] / widths[inner])
-                width = max(ratio * widths[inner], widths[end] * SETTINGS.taper[1])
-                edges[end] = edges[inner] + sign * (np.ceil(width) if scale.step else width)
-        edges = edges.clip(self.edges[0], self.edges[-1])
-        return replace(self, edges=edges) if (np.diff(edges) > 0).all() else self
-
 
 def _split(
-    counts: Floats, is_spike: Booleans, mass: float, variance: float, noise: NoiseScale
+    counts: Floats,
+    is_spike: Booleans,
+    is_even: bool,
+    mass: float,
+    variance: float,
+    noise: NoiseScale,
 ) -> tuple[Integers, Floats, Floats]:
     """One piece's parts: where each starts among `counts`, its mass and its variance."""
     parts, noise_variance = len(counts), noise.sigma**2
@@ -138,11 +211,18 @@ def _split(
     sums, shares = np.add.reduceat(counts, starts), lengths / parts
     variances = lengths * noise_variance * (1 - shares) + shares**2 * total_variance
     if is_sure.all():
-        is_even = len(starts) == parts and not is_spike.any()
+        is_even &= len(starts) == parts
         return starts, evened(sums, noise.sigma) if is_even else sums.clip(0), variances
-    # Noise in a long run would scatter rows far from all the others, so it must clear more.
-    z = np.where(lengths > SETTINGS.short_run, *SETTINGS.run_z)
+    # Noise in a long run would scatter rows far from all the others, so it must clear more. So must
+    # any run in a piece whose rows one part explains.
+    is_explained = counts.max() > SETTINGS.bunched_share * total and counts.max() > noise.threshold(
+        SETTINGS.ample_z
+    )
+    z = np.where((lengths > SETTINGS.short_run) | is_explained, *SETTINGS.run_z)
     is_kept = is_sure | (sums > z * np.sqrt(variances))
+    if is_kept.sum() == 1 and mass:
+        # The earlier counts of the piece were counts of this run.
+        variances[is_kept] = np.minimum(variances[is_kept], total_variance)
     return starts, sums.clip(0) * is_kept, variances
 
 

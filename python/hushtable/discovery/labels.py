@@ -1,5 +1,7 @@
 """Finds the labels, markers and exact numbers that enough people share to be released."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 
@@ -12,8 +14,6 @@ from hushtable.features.cells import Cells, Form, folded
 from hushtable.features.codec import Codec
 from hushtable.schema import Categorical
 
-MAX_FOUND_LABELS = 2_000
-
 
 def find_labels(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     if discovery.curator.is_pure:
@@ -23,8 +23,7 @@ def find_labels(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     sigma = look_for_labels(discovery, labelled + numeric)
 
     def has_leftovers(draft: ColumnDraft) -> bool:
-        blank = 0.0 if draft.forms is None else draft.forms[Form.BLANK]
-        left = discovery.total.rows - blank - sum(count for count, _ in draft.labels.values())
+        left = leftover_rows(discovery, draft)
         return bool(
             left > sigma * (SETTINGS.hint_z + (len(draft.labels) + 1) ** 0.5) or not draft.labels
         )
@@ -37,6 +36,14 @@ def find_labels(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
         bucketizers, SETTINGS.spelling_price, "types"
     ):
         draft.has_number_labels = numbers > texts
+
+
+def leftover_rows(discovery: Discovery, draft: ColumnDraft) -> float:
+    """The filled cells that no released label accounts for."""
+    blank = draft.blanks[0]
+    if draft.forms is not None:
+        blank = draft.forms[Form.BLANK] + draft.has_number_labels * draft.forms[Form.NOT_AVAILABLE]
+    return discovery.total.rows - blank - sum(count for count, _ in draft.labels.values())
 
 
 def _may_have_number_labels(draft: ColumnDraft) -> bool:
@@ -66,10 +73,15 @@ def look_for_labels(
     discovery: Discovery, drafts: list[ColumnDraft], price: float = SETTINGS.label_prices[0]
 ) -> float:
     """Threshold the cells that earlier looks did not account for. Returns the noise."""
+    return release_keys(discovery, {draft: _keys(draft) for draft in drafts}, price)
+
+
+def release_keys(discovery: Discovery, drafts: Mapping[ColumnDraft, Keys], price: float) -> float:
+    """Add the keys that pass the threshold to each draft's labels or spikes. Returns the noise."""
     if not drafts:
         return 0.0
     announce("Discovering labels")
-    queries = {draft.quantity: _keys(draft) for draft in drafts}
+    queries = {draft.quantity: keys for draft, keys in drafts.items()}
     cost = discovery.cost(price, len(drafts))
     found, noise = discovery.curator.labels(
         queries, discovery.total.rows, cost, "labels and spikes"
@@ -78,9 +90,11 @@ def look_for_labels(
         keeps_labels = draft.scale is None or _has_markers(draft)
         for key in sorted(counts, key=counts.__getitem__, reverse=True):
             if not isinstance(key, str):
-                draft.spikes.append(key)
-            elif keeps_labels and len(draft.labels) < MAX_FOUND_LABELS:
+                draft.spike_rows[key] = (counts[key], noise.sigma**2)
+            elif keeps_labels and len(draft.labels) < SETTINGS.max_labels:
                 draft.labels[key] = (counts[key], noise.sigma**2)
+        commonest = sorted(draft.spike_rows, key=draft.spike_rows.__getitem__, reverse=True)
+        draft.spikes = commonest[: SETTINGS.max_labels]
     return noise.sigma
 
 

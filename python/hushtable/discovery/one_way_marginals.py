@@ -100,7 +100,8 @@ def _provisional(
     extras = [draft.blanks if extra == Extra.BLANK else unmeasured for extra in Extra]
     rest = np.array([found.get(label, unmeasured) for label in labels] + extras)
     counts, variances = np.r_[counts, rest[:, 0]], np.r_[variances, rest[:, 1]]
-    return Codec(bins, labels), Measurement.of((), counts, np.sqrt(variances))
+    prefixes = draft.has_prefixes or bool(getattr(draft.column, "prefixes", None))
+    return Codec(bins, labels, prefixes=prefixes), Measurement.of((), counts, np.sqrt(variances))
 
 
 def _declared_labels(column: Column | None) -> tuple[Label, ...] | None:
@@ -178,7 +179,7 @@ def _settled(
         bins, counts = None, counts[codec.bin_count :]
     if not len(counts):
         return Codec(other=other or not missing, missing=missing)
-    return Codec(bins, codec.labels, other, missing, fallback=int(counts.argmax()))
+    return Codec(bins, codec.labels, other, missing, int(counts.argmax()), codec.prefixes)
 
 
 def _by_code(column: int, codec: Codec, known: Measurement, extras: Floats) -> Measurement:

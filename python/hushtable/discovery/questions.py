@@ -48,11 +48,13 @@ class ColumnDraft:
     votes: Floats | None = None  # the same counts; zero where lost in noise
     forms: Floats | None = None  # the votes by `Form`, if they chose the type
     has_number_labels: bool = False  # a category whose levels were not stored as text
+    has_prefixes: bool = False  # among its labels
     scale: Scale | None = None
     histogram: NoisyHistogram | None = None
     labels: dict[str, tuple[float, float]] = field(default_factory=dict)  # count and variance
     blanks: tuple[float, float] = (0.0, np.inf)  # likewise, if a look has counted them
     spikes: list[float] = field(default_factory=list)
+    spike_rows: dict[float, tuple[float, float]] = field(default_factory=dict)  # as `labels`
 
     @property
     def is_modelled(self) -> bool:

@@ -129,18 +129,18 @@ def _find_tails(
         own = _tail_bars(draft, edges, float(seen[draft].variance[0]) ** 0.5)
         if np.isfinite(own).any():
             bars[draft] = own
-    for price in SETTINGS.tail_prices:
+    for price, hint_z in zip(SETTINGS.tail_prices, (*SETTINGS.tail_hint_z, 0), strict=True):
         bucketizers = {draft: draft.intervals(coarse[draft]) for draft in bars}
         for draft, counts, noise in discovery.ask_again(bucketizers, price, "bounds", seen):
             assert draft.histogram is not None
             counts, edges, own = counts[:-1], coarse[draft], bars[draft]
             is_open = np.isfinite(own)
             is_kept = draft.histogram.covers(edges[:-1]) & (counts > noise.threshold(1))
-            is_kept[is_open] |= counts[is_open] > [noise.threshold(z) for z in own[is_open]]
+            is_kept[is_open] = counts[is_open] > [noise.threshold(z) for z in own[is_open]]
             if is_kept.any():
                 draft.histogram = NoisyHistogram.measured(edges, counts * is_kept, noise.sigma)
-            # The dearer look is for a hint of something large enough to matter.
-            is_hinted = is_open & ~is_kept & (counts > noise.threshold(SETTINGS.tail_hint_z))
+            # A dearer look is for something large enough to matter, and still in doubt.
+            is_hinted = is_open & noise.between(counts, hint_z, SETTINGS.clear_z)
             if not (_moves_mean(draft.histogram, counts * _sizes(edges)) & is_hinted).any():
                 del bars[draft]
 

@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     doubt_z: float = 5.5  # for refusing a spelling: noise passes it in one table in a million
     bounds_z: float = 5.95  # for a statistic's bounds: noise widens them once in a million searches
     ample_z: float = 6  # so many rows that a closer look would add nothing
+    threshold_z: float = 6.5  # about where a label is released, for planning a look
     # The budget: a better description of each column, or better links between them.
     max_share: float = 0.75
     row_count_share: float = 0.004
@@ -35,11 +36,14 @@ class Settings(NamedTuple):
     price_factors: tuple[float, float] = (0.25, 2.2)  # the least and the most
     vote_prices: tuple[float, float] = (0.025, 0.08)
     key_price: float = 0.06
+    repeat_prices: tuple[float, float] = (0.005, 0.03)  # under zCDP, and pure DP
     step_price: float = 0.025
     spelling_price: float = 0.05  # for the century, and for how labels are stored
     label_prices: tuple[float, float] = (0.08, 0.32)
+    list_prices: tuple[float, float] = (0.7, 0.15)  # round values are seldom codes, and matter less
+    prefix_prices: tuple[float, ...] = (0.25, 0.15)
     range_prices: tuple[float, ...] = (0.07, 0.15)
-    tail_prices: tuple[float, ...] = (0.14, 0.36)
+    tail_prices: tuple[float, ...] = (0.14, 0.36, 0.5)
     detail_prices: tuple[float, ...] = (0.08, 0.06, 0.05, 0.04, 0.04, 0.04)
     recount_price: float = 0.15
     several_rows_shares: tuple[float, ...] = (0.004, 0.02)
@@ -48,8 +52,24 @@ class Settings(NamedTuple):
     numbers_per_code: int = 3  # for a column with codes such as V57 to be amounts
     min_scattered: int = 3  # common numbers, neither round nor adjacent, that make it codes
     key_shares: tuple[float, float] = (0.5, 0.9)  # of rows that differ: at least, and within noise
+    unique_share: float = 0.97  # of numbers that differ, within noise, for none to repeat
+    crowded_share: float = 0.8  # if chance would leave fewer different, a count must beat chance
     repeated_key_share: float = 0.05  # of rows that differ, for a note
     future_spans: tuple[int, int] = (7, 5)  # how many, and their years: dates to come, or long past
+    # Lists and codes: fewer invented values, or fewer amounts that are taken for a list or codes.
+    max_labels: int = 2_000  # or exact numbers, of one column
+    list_density: float = 0.4  # at most: a list's values, over those that its range would give
+    least_list: int = 6  # released values, from which their pattern counts
+    # Of the rows: on released values, to draw only those, and to show a list; left, to look again.
+    list_cover: tuple[float, float, float] = (0.5, 0.85, 0.1)
+    list_skew: float = 20  # how many times the mean count a list's common values are hoped to have
+    snapped_gap: float = 1  # standard deviations: rows in a wider gap stay where they are
+    code_digits: int = 4  # at least, unless the name says that they are codes
+    code_width_shares: tuple[float, float] = (0.75, 0.03)  # with the usual width, and longer
+    thin_density: float = 0.4  # of the top tenth beside the middle half, under which it is a tail
+    clump: float = 5  # the mean gap between values over the median, from which they are clumped
+    longest_prefix: int = 6
+    prefix_room: float = 1.3  # thresholds that a prefix should hold: more released, or longer ones
     # Histograms: more detail, or less noise and budget.
     notable_share: float = 0.25  # of the rows: unaccounted for, or in one piece, it gets a look
     negligible_share: float = 0.02  # of the rows: not looked for, or noted
@@ -69,8 +89,10 @@ class Settings(NamedTuple):
     usual_log_size: tuple[float, float] = (6, 8)  # a first window's prior: centre, width in bits
     usual_year: tuple[float, float] = (30, 40)  # likewise, in years from 1970
     tail_z: tuple[float, ...] = (3.0, 3.2, 3.4, 3.8)  # for bins past an end, the nearest first
-    tail_hint_z: float = 1.5  # for the dearer look at one
+    tail_hint_z: tuple[float, ...] = (1.5, 2.4)  # for each dearer look at one
     unseen_z: float = 7  # the size of a tail that the first look could have missed
+    stray_effects: tuple[float, float] = (0.15, 0.6)  # that an outer piece adds to the variance
+    stray_z: tuple[float, float] = (3, 4)  # past each, it must clear this: a true tail, or noise
     taper: tuple[float, float] = (3, 0.25)  # a thin end piece's width: by mass, and at least
     far_width: float = 0.125  # of its distance from zero: a narrower end piece is a tail
     tail_effect: float = 0.15  # the change in the mean for which a tail is worth that look
@@ -88,6 +110,13 @@ class Settings(NamedTuple):
     max_bins: tuple[int, int] = (40, 200)  # for most methods, and for one that wants them fine
     bin_factors: tuple[float, float] = (0.7, 1.1)  # likewise: bins for each root of the signal
     bin_excess: float = 1.25  # pieces for each wanted bin, past which they are grouped
+    tail_ratio: float = 0.5  # a tail bin's rows, at most, over those beyond its start
+    tail_width: float = 0.25  # of the middle half's width: a narrower bin is not narrowed further
+    far_gap: float = 1  # likewise: no bin reaches across a wider gap
+    gap_margin: float = 1.5  # likewise: how far into a gap a tail is looked for
+    vast_width: float = 10  # likewise: a wider piece between two gaps must be more than faint
+    abrupt_ratios: tuple[float, float] = (0.3, 1.5)  # see `refinement._may_hide_spikes`
+    round_guesses: int = 4  # at most, in a piece that may hide a spike: more found, or less noise
     large_spike: float = 0.1  # a share of the rows that stray ones must not swell
     unlisted_note_share: float = 0.05  # of a column: a warning, or a quieter fit
     clamped_note_share: float = 0.025  # likewise

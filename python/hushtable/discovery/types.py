@@ -14,7 +14,7 @@ from hushtable.features.cells import Form, Spelling
 from hushtable.schema import Boolean, Categorical, Column, Datetime, Identifier, Integer, Real
 
 FIRST_VOTE_PRICE, _SECOND_VOTE_PRICE = SETTINGS.vote_prices
-_CODE_NAME = re.compile(r"(?i)code|diag|icd|zip")
+CODE_NAME = re.compile(r"(?i)code|diag|icd|zip")
 KEY_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|no|nr|nbr|number|index|uuid|serial)$|^(id[^a-z]|unnamed|column_1$))"
     r"|[a-z]I[dD]$"
@@ -88,7 +88,7 @@ def elect(draft: ColumnDraft) -> Column:
     # Where the name says so, a hint of codes is enough.
     codes, variance = (Forms.totals(own)[Form.CODE] for own in (tally.counts, tally.variance))
     is_hinted = forms[Form.CODE] or codes > SETTINGS.hint_z * variance**0.5
-    is_coded = is_padded or (is_hinted and _CODE_NAME.search(draft.name))
+    is_coded = is_padded or (is_hinted and CODE_NAME.search(draft.name))
     rivals = max(forms[Form.PROSE], SETTINGS.numbers_per_code * forms[Form.CODE])
     if numbers > rivals and not is_coded:
         return Real() if forms[Form.DECIMAL] else Integer()
@@ -143,7 +143,7 @@ def _find_identifiers(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     if not (suspects := [draft for draft in drafts if not draft.is_needed and is_suspect(draft)]):
         return
     cost, rows = discovery.cost(SETTINGS.key_price, len(suspects)), discovery.total.rows
-    counts, sigma = discovery.curator.distinct([draft.quantity for draft in suspects], rows, cost)
+    counts, sigma = discovery.curator.distinct({d.quantity: None for d in suspects}, rows, cost)
     least, nearly_all = (share * rows for share in SETTINGS.key_shares)
     unique = max(nearly_all - SETTINGS.clear_z * sigma, least, SETTINGS.likely_z * sigma)
     many = max(SETTINGS.repeated_key_share * rows, SETTINGS.sure_z * sigma)

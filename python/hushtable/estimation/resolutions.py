@@ -67,6 +67,8 @@ def _coarser(counts: Floats, bins: int) -> Codes | None:
 
 def _equal_groups(counts: Floats, wanted: int) -> Codes:
     """A bin with more than a group's share, such as a spike at zero, is a group of its own."""
+    # The narrow bins of a tail count for more than their rows, so that it stays narrow.
+    counts = np.maximum(counts, SETTINGS.tail_weight * np.median(counts))
     size = counts.sum() / wanted
     for _ in range(3):
         is_large = counts > size

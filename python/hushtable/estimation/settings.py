@@ -30,6 +30,7 @@ class Settings(NamedTuple):
     # Resolutions: more choice, or fewer candidates.
     resolution_ratio: float = 3  # of the codes in one resolution to those in the next
     least_resolution: int = 4
+    tail_weight: float = 0.7  # of the median bin, at least, in joining bins: tails, or the middle
     # The moments.
     max_scores: tuple[int, int] = (256, 2048)  # in all, and if each is a column's first: or time
     product_work: float = 6e11  # rows × scores², past which only the first limit holds
@@ -55,6 +56,7 @@ class Settings(NamedTuple):
     )
     # These are for a round and for the end: a closer fit, or time.
     sweeps: tuple[tuple[float, ...], ...] = ((1,), (1, 1, 0.6, 0.4))  # how far each one moves
+    bin_turns: tuple[int, int] = (0, 12)  # at most, toward the counts of a column's own bins
     particles_per_row: tuple[float, float] = (1, 2)
     max_particles: tuple[int, int] = (60_000, 120_000)
     min_particles: tuple[int, int] = (8_000, 16_000)

@@ -159,6 +159,7 @@ class Softmax:
             self._model.set_moments(
                 [scores[place] for place in order], means, sigma, scale, self._regressors
             )
+        self._model.settle_bins(self._resolutions.bin_counts, SETTINGS.bin_turns[is_final])
         seed = int(self._tree.rng.integers(2**62))
         codes = self._model.fit(rows, count, SETTINGS.sweeps[is_final], seed)
         self._particles = codes.reshape(-1, count)

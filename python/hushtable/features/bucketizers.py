@@ -12,6 +12,7 @@ from hushtable.base.arrays import Floats, Integers
 from hushtable.features.cells import Cells, Form, Spelling, positions
 from hushtable.features.codec import Codec
 from hushtable.features.grid import Grid
+from hushtable.features.prefixes import masked
 from hushtable.features.scale import STEPS, Scale
 
 # Past this, a float has no digits left to tell one step from another.
@@ -165,6 +166,7 @@ class Keys:
     known: Codec
     scale: Scale | None = None
     bounds: tuple[float, float] = (-np.inf, np.inf)  # numbers are clamped to these first
+    stem: int = 0  # if set, a cell's one key is its prefix of this length
 
     def keys(self, cells: Cells) -> tuple[pa.Array, pa.Array]:
         """The text of the cells that are labels, and the ticks of those that are numbers."""
@@ -177,4 +179,5 @@ class Keys:
             is_label &= cells.parsed.forms != Form.NOT_AVAILABLE
         if not is_label.any():
             return pa.nulls(len(cells), pa.large_string()), pa.array(ticks, from_pandas=True)
-        return pc.if_else(is_label, cells.text, None), pa.array(ticks, from_pandas=True)
+        text = masked(cells, self.stem) if self.stem else cells.text
+        return pc.if_else(is_label, text, None), pa.array(ticks, from_pandas=True)

@@ -14,6 +14,7 @@ from hushtable.base.arrays import Codes, Floats, Integers
 from hushtable.columns.types import Label
 from hushtable.features.bins import Bins, Span
 from hushtable.features.cells import Cells, Form, folded, keys_of, positions
+from hushtable.features.prefixes import with_prefixes
 from hushtable.io.storage import is_text
 
 PLACEHOLDER = "(other)"
@@ -50,6 +51,7 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     other: bool = False
     missing: bool = False
     fallback: int = 0  # the code for a cell whose own kind is not modelled
+    prefixes: bool = False  # whether a label such as 47xxx takes the unlisted codes that start so
 
     def __post_init__(self) -> None:
         if not 0 <= self.fallback < max(self.size, 1) < (1 << 16) - len(Extra) or any(
@@ -78,7 +80,8 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         unlisted, blank, below, above = range(self.other_class, self.classes)
         forms = cells.parsed.forms
         classes = np.where(forms == Form.BLANK, blank, unlisted)
-        if self.bins or (self.labels and not any(isinstance(x, str) for x in self.labels)):
+        are_numbers = self.labels and not any(isinstance(x, str) for x in self.labels)
+        if self.bins or are_numbers or self.prefixes:
             classes[forms == Form.NOT_AVAILABLE] = blank
         if self.bins:
             ticks = self.bins.scale.read(cells)
@@ -87,6 +90,7 @@ class Codec(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
             classes = np.where(np.isnan(ticks), classes, by_place[places])
         if self.labels:
             found = self._find_labels(cells)
+            found = with_prefixes(found, cells, self.labels) if self.prefixes else found
             classes = np.where(found >= 0, found + self.bin_count, classes)
         return classes
 

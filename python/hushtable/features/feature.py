@@ -28,7 +28,7 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def described(column: Column, codec: Codec) -> Column:
     """The column with what the codec says about it filled in, as it could be declared next time."""
     if isinstance(column, Categorical):
-        return Categorical(codec.labels, codec.missing, codec.other)
+        return Categorical(codec.labels, codec.missing, codec.other, codec.prefixes or None)
     column = replace(column, missing=codec.missing)
     if not isinstance(column, Numeric) or codec.bins is None:
         return column

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -133,5 +134,7 @@ def _word_codes(codec: Codec, option: Any) -> list[int]:
         return [codec.size - 1] * codec.missing
     if exact := [code for code, word in words.items() if word == option]:
         return exact
+    # A prefix holds other codes too, so it does not meet a condition on one of them.
+    codec = msgspec.structs.replace(codec, prefixes=False)
     found = int(codec.classify(Cells(pa.array([str(option)])))[0])
     return [found] if codec.bin_count <= found < codec.other_class else []

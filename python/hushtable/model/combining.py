@@ -111,7 +111,8 @@ def _combined_column(column: int, sites: Sequence[TableModel]) -> tuple[Feature,
             firsts = np.unique(used[np.searchsorted(used, starts)])
             firsts[0] = 0
             bins = Bins.of(binned[0].scale, edges, mass, firsts)
-        combined = Codec(bins, labels, any(c.other for c in codecs), any(c.missing for c in codecs))
+        other, missing = any(c.other for c in codecs), any(c.missing for c in codecs)
+        combined = Codec(bins, labels, other, missing, prefixes=any(c.prefixes for c in codecs))
     except ValueError:
         raise LimitError(
             f"column {name!r} has too many bins or labels: combine fewer sites"

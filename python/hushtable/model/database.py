@@ -20,7 +20,15 @@ from hushtable.model.fitted import MAX_FRAME_CELLS, Fitted
 from hushtable.model.given import selections
 from hushtable.release.decoding import decode
 from hushtable.release.layout import Layout
-from hushtable.release.sampling import Given, Sample, draw, entropy, joined, people_per_batch
+from hushtable.release.sampling import (
+    Given,
+    Sample,
+    draw,
+    entropy,
+    joined,
+    people_per_batch,
+    without_repeats,
+)
 from hushtable.schema import Schema
 
 
@@ -64,7 +72,8 @@ class Database(Fitted):
 
     def _draw(self, sizes: list[int], seed: int, given: Given, index: int) -> list[Sample]:
         rng = np.random.default_rng([seed, index])
-        return draw(self.release, sizes[index], rng, given, is_balanced=len(sizes) == 1)
+        samples = draw(self.release, sizes[index], rng, given, is_balanced=len(sizes) == 1)
+        return without_repeats(self.release, samples, given, index, len(sizes))
 
     def sample(
         self, n: int | None = None, seed: int | None = None, given: Conditions | None = None

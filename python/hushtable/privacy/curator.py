@@ -17,6 +17,7 @@ from hushtable.estimation.moments import UNIT, Moments, Scores
 from hushtable.features.bucketizers import Bucketizer, Intervals, Keys, Rounding
 from hushtable.features.codec import Codec
 from hushtable.features.quantities import Quantity
+from hushtable.features.scale import Scale
 from hushtable.io.reading.faults import Fault
 from hushtable.privacy.bounding import count_faults
 from hushtable.privacy.executors import Executor, Shard
@@ -155,9 +156,10 @@ class Curator:
         return self._release(self._value_counts.histograms(bucketizers), cost, purpose)
 
     def distinct(
-        self, columns: list[Quantity], rows: float, cost: float
+        self, columns: Mapping[Quantity, Scale | None], rows: float, cost: float
     ) -> tuple[list[float], float]:
-        """How many different cells each column has, and the noise on that. `rows` is noisy."""
+        """How many different cells each column has, or ticks if it has a scale, and the noise on
+        that. A row has one value, so it adds at most one. `rows` is noisy."""
         one_in = int(rows // _MAX_KEYS) + 1
         counts, noise_scale = self._release(
             self._value_counts.distinct(columns, one_in), cost, "identifiers"

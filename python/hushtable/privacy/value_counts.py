@@ -14,6 +14,7 @@ from hushtable.base.arrays import Integers
 from hushtable.features.bucketizers import Bucketizer, Keys
 from hushtable.features.cells import Cells, hashes, positions
 from hushtable.features.quantities import Quantity
+from hushtable.features.scale import Scale
 from hushtable.privacy.blocks import Block, count_rows
 from hushtable.privacy.bounding import Bucket, view_blocks
 from hushtable.privacy.executors import Executor, Shard
@@ -51,7 +52,7 @@ class ValueCounts:
         sizes = (bucketizer.classes for bucketizer in bucketizers.values())
         return self._total(partial(_histograms, bucketizers), sizes)
 
-    def distinct(self, columns: list[Quantity], one_in: int) -> list[Integers]:
+    def distinct(self, columns: Mapping[Quantity, Scale | None], one_in: int) -> list[Integers]:
         """How many different cells have a hash that `one_in` divides. A row adds at most one."""
         seen = [np.zeros(0, np.uint64) for _ in columns]
         for results in self._executor.run(
@@ -119,9 +120,19 @@ def _histograms(bucketizers: Mapping[Quantity, Bucketizer], block: Block) -> lis
     ]
 
 
-def _hashes(columns: list[Quantity], one_in: int, block: Block) -> list[Any]:
-    used = (hashes(block.columns[c].cells.text)[block.columns[c].counts > 0] for c in columns)
-    return [values[values % np.uint64(one_in) == 0] for values in used]
+def _hashes(columns: Mapping[Quantity, Scale | None], one_in: int, block: Block) -> list[Any]:
+    def used(counted: CellCounts, scale: Scale | None) -> Any:
+        if scale is None:
+            return hashes(counted.cells.text)[counted.counts > 0]
+        ticks = scale.read(counted.cells)
+        # Spelling numbers out would be slow, so their bits are mixed as in SplitMix64.
+        bits = ticks[(counted.counts > 0) & ~np.isnan(ticks)].view(np.uint64)
+        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+            bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(factor)
+        return bits ^ (bits >> np.uint64(31))
+
+    found = (used(block.columns[column], scale) for column, scale in columns.items())
+    return [values[values % np.uint64(one_in) == 0] for values in found]
 
 
 def _candidates(queries: Mapping[Quantity, Keys], share: float, block: Block) -> KeyLists:

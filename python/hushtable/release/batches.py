@@ -10,7 +10,7 @@ from hushtable.base.threads import in_threads
 from hushtable.features.codec import Drawn
 from hushtable.release.decoding import decode
 from hushtable.release.release import Release
-from hushtable.release.sampling import BATCH_CELLS, Given, Sample, draw, joined
+from hushtable.release.sampling import BATCH_CELLS, Given, Sample, draw, joined, without_repeats
 
 _MOST_BATCH_ROWS = 1 << 20
 
@@ -39,8 +39,11 @@ class Batches:
                 column: values.take(slice(start, start + rows))
                 for column, values in self.fixed.items()
             }
-            return [Sample(rows, release.tables[0].draw(rows, rng, fixed, {}, is_balanced))]
-        return draw(release, rows, rng, self.conditions, is_balanced, release.layouts[0].table)
+            samples = [Sample(rows, release.tables[0].draw(rows, rng, fixed, {}, is_balanced))]
+        else:
+            table = release.layouts[0].table
+            samples = draw(release, rows, rng, self.conditions, is_balanced, table)
+        return without_repeats(release, samples, self.conditions, index, len(self), self.fixed)
 
     def everything(self) -> list[Sample]:
         draws = [self.draw(0)] if len(self) == 1 else list(in_threads(self.draw, range(len(self))))

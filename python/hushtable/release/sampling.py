@@ -1,6 +1,6 @@
 """Draws people with their descendants, as codes and the values within them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +12,7 @@ from hushtable.errors import LimitError
 from hushtable.features.codec import Drawn
 from hushtable.features.quantities import ChildCount, Inherited
 from hushtable.features.selection import Selection
+from hushtable.features.uniqueness import set_apart
 from hushtable.release.release import Release
 from hushtable.release.table_model import TableModel
 
@@ -139,6 +140,29 @@ def _with_ancestors(
         rows = slice(None) if is_kept.all() else np.flatnonzero(is_kept)
         found.append(Sample(int(is_kept.sum()), [own.take(rows) for own in sample.columns], owners))
     return found
+
+
+def without_repeats(
+    release: Release,
+    samples: list[Sample],
+    given: Given,
+    batch: int,
+    batches: int,
+    fixed: Collection[int] = (),
+) -> list[Sample]:
+    """With the unique columns made so, across all the batches. Those that are `fixed`, or
+    named in a rule, are left alone."""
+    for index, (table, sample) in enumerate(zip(release.tables, samples, strict=True)):
+        ruled = {name for rule in table.rules for name in rule.columns}
+        for place, (feature, drawn) in enumerate(zip(table.features, sample.columns, strict=True)):
+            bins, is_unique = feature.codec.bins, getattr(feature.column, "unique", None)
+            is_free = feature.name not in ruled and not isinstance(feature.quantity, Inherited)
+            is_free &= place not in fixed
+            if is_unique and is_free and bins and bins.scale.step and drawn.ticks is not None:
+                condition = given[index].get(place) if given else None
+                spans = condition.spans if condition else []
+                drawn.ticks = set_apart(bins, drawn.ticks, spans, table.rows, batch, batches)
+    return samples
 
 
 def ancestor_rows(

@@ -1,0 +1,55 @@
+"""Sentinels, top codes, and the thin ends of a column."""
+
+import numpy as np
+import pytest
+
+from hushtable.discovery.histogram import NoisyHistogram
+from hushtable.discovery.tails import without_strays
+from hushtable.features.scale import Scale
+
+N = 30_000
+
+
+@pytest.mark.parametrize(("delta", "share"), [(1e-9, 0.02), (0, 0.05)])
+@pytest.mark.parametrize(("sentinel", "places"), [(9999, 0), (999, 1), (-1, 1), (-999, 2)])
+def test_a_sentinel_has_its_own_bin_and_nothing_leads_up_to_it(
+    fit, rng, sentinel, places, delta, share
+):
+    rest = rng.normal(170, 10, N).round(places)
+    real = np.where(rng.random(N) < share, sentinel, rest)
+    for seed in range(3):
+        model = fit({"v": real}, delta=delta, insecure_seed=seed)
+        assert sentinel in list(model.marginal("v").index)
+        out = model.sample(seed=0).v
+        assert (out == sentinel).mean() == pytest.approx(share, rel=0.2)
+        assert (~out.between(90, 290) & (out != sentinel)).mean() < 0.001
+
+
+@pytest.mark.parametrize("delta", [1e-9, 0])
+@pytest.mark.parametrize(("top", "size"), [(85, 50), (250_000, 130_000)])
+def test_a_top_code_is_not_passed(fit, rng, top, size, delta):
+    real = rng.gamma(5, size / 5, N).astype(int).clip(0, top)
+    others = {f"other {place}": rng.integers(3, size=N) for place in range(3)}
+    for seed in range(3):
+        out = fit({"v": real, **others}, delta=delta, insecure_seed=seed).sample(seed=0).v
+        assert out.max() == top
+        assert (out == top).mean() == pytest.approx((real == top).mean(), rel=0.2)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("others", [0, 6])
+def test_a_rare_label_in_a_tail_keeps_its_rate(fit, rng, sign, others):
+    rows = 90_000
+    is_rare = rng.random(rows) < 0.006
+    size = np.where(is_rare, rng.lognormal(9.3, 0.3, rows), rng.lognormal(7, 0.7, rows)).round()
+    rest = {f"other {place}": rng.integers(9, size=rows) for place in range(others)}
+    out = fit({"v": sign * size, "rare": is_rare, **rest}, method="auto").sample(seed=0)
+    rate = out.rare[sign * out.v > 9_000].mean()
+    assert rate == pytest.approx(is_rare[size > 9_000].mean(), rel=0.25)
+
+
+@pytest.mark.parametrize(("far", "end"), [(75, 40), (200, 400)])
+def test_a_far_piece_must_be_surer_the_more_it_adds_to_the_variance(far, end):
+    edges, mass = np.array([0.0, 10, 20, 30, 40, 300, 400]), np.array([5e3, 9e3, 4e3, 60, 0, far])
+    histogram = NoisyHistogram.measured(edges, mass, 30)
+    assert without_strays(histogram, Scale("integer")).edges[-1] == end
