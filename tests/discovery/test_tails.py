@@ -1,8 +1,10 @@
 """Sentinels, top codes, and the thin ends of a column."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import hushtable as ht
 from hushtable.discovery.histogram import NoisyHistogram
 from hushtable.discovery.tails import without_strays
 from hushtable.features.scale import Scale
@@ -53,3 +55,10 @@ def test_a_far_piece_must_be_surer_the_more_it_adds_to_the_variance(far, end):
     edges, mass = np.array([0.0, 10, 20, 30, 40, 300, 400]), np.array([5e3, 9e3, 4e3, 60, 0, far])
     histogram = NoisyHistogram.measured(edges, mass, 30)
     assert without_strays(histogram, Scale("integer")).edges[-1] == end
+
+
+def test_a_tail_that_another_column_nearly_decides_keeps_its_weight(shared):
+    real = pd.read_csv(shared / "data/raw/flights.csv.gz", usecols=range(3, 9))
+    model = ht.fit(real, 1, insecure_seed=0)
+    late = model.count({"dep_delay": ht.Range(60)})
+    assert late == pytest.approx((real.dep_delay >= 60).sum(), rel=0.025)

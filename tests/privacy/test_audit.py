@@ -4,6 +4,7 @@ from functools import partial
 from unittest.mock import Mock
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hushtable as ht
@@ -105,3 +106,20 @@ def test_labels_under_a_floor_are_left_out_safely(monkeypatch):
     first, second = (next(call for call in r.calls if call.keys) for r in (run, other))
     assert first.floor == 2
     assert set(second.keys) - set(first.keys) == {(Cell("colour"), "mauve")}
+
+
+@deltas
+@pytest.mark.parametrize("stranger", [(77_777, 3), (np.nan, 5_000), (12_347, np.inf)])
+def test_lists_prefixes_and_unique_numbers(delta, stranger):
+    rng = np.random.default_rng(0)
+    codes, shares = rng.choice(np.arange(10_000, 99_999), 300), 1 / np.arange(2, 302)
+    cells = [*zip(rng.choice(codes, 3_000, p=shares / shares.sum()), range(3_000), strict=True)]
+
+    def fit(*added):
+        table = pd.DataFrame([*cells, *added], columns=["area", "place"], dtype=float)
+        return partial(ht.fit, table, 4, delta, method="independent", insecure_seed=1)
+
+    check_spend(run := record(fit()))
+    check_neighbour(run, fit(stranger))
+    assert run.model.schema["place"].unique
+    assert not delta or run.model.schema["area"].prefixes

@@ -60,8 +60,8 @@ class Settings(NamedTuple):
     max_labels: int = 2_000  # or exact numbers, of one column
     list_density: float = 0.4  # at most: a list's values, over those that its range would give
     least_list: int = 6  # released values, from which their pattern counts
-    # Of the rows: on released values, to draw only those, and to show a list; left, to look again.
-    list_cover: tuple[float, float, float] = (0.5, 0.85, 0.1)
+    list_cover: float = 0.5  # of a list's rows on released values, for only those to be drawn
+    list_leftover: float = 0.1  # with less left over, released values show a list by themselves
     list_skew: float = 20  # how many times the mean count a list's common values are hoped to have
     snapped_gap: float = 1  # standard deviations: rows in a wider gap stay where they are
     code_digits: int = 4  # at least, unless the name says that they are codes
