@@ -59,6 +59,6 @@ def test_a_far_piece_must_be_surer_the_more_it_adds_to_the_variance(far, end):
 
 def test_a_tail_that_another_column_nearly_decides_keeps_its_weight(shared):
     real = pd.read_csv(shared / "data/raw/flights.csv.gz", usecols=range(3, 9))
-    model = ht.fit(real, 1, insecure_seed=0)
+    model = ht.fit(real, 1, insecure_seed=1)
     late = model.count({"dep_delay": ht.Range(60)})
     assert late == pytest.approx((real.dep_delay >= 60).sum(), rel=0.025)

@@ -78,7 +78,8 @@ class Softmax:
         """Hold the model to the tree's estimates of what it `measured`, as firmly as they were
         measured. The tree saw all those tables at once, so it is closer than the noisy counts."""
         tree, precisions = self._tree, dict[Marginal, float]()
-        for own in (own for own in measured if own.merges is None and own.precision.all()):
+        whole = [own for own in measured if own.merges is None and own.precision.all()]
+        for own in whole:
             self._pool(replace(own, columns=tuple(self._coarse[c] for c in own.columns)))
             columns = tuple(self._in_order(own.columns))
             for part in {*(columns[: end + 1] for end in range(len(columns))), *zip(columns)}:
@@ -88,11 +89,32 @@ class Softmax:
         estimates = np.split(tree.marginals(list(precisions)).astype(float), ends[:-1])
         for (part, precision), counts in zip(precisions.items(), estimates, strict=True):
             resolutions = tuple(self._coarse[column] for column in part)
+            if len(part) == 1:
+                counts = self._untilted(part[0], counts, whole)
             own = Measurement(resolutions, counts, np.full(len(counts), precision))
             if len(part) == 1 and resolutions != part:
                 own = replace(one_way[part[0]], counts=self._split(part[0], counts))
             scale = SETTINGS.kept_scale if len(part) > 1 else SETTINGS.one_way_scale
             self._add_term(own, one_each(len(own.counts), scale))
+
+    def _untilted(self, column: int, counts: Floats, measured: Sequence[Measurement]) -> Floats:
+        """The tree's `counts` of a column, moved toward what the tables say of its bins by as much
+        of the gap as noise does not explain. A tree can fit its links at the cost of a tail."""
+        bins, sizes = self._resolutions.bin_counts[self._coarse[column]], self._tree.sizes
+        if bins < 2:
+            return counts
+        weighted, precision = np.zeros((2, bins))
+        for own in (own for own in measured if column in own.columns):
+            others = tuple(axis for axis, c in enumerate(own.columns) if c != column)
+            margin, variance = (
+                table.reshape([sizes[c] for c in own.columns]).sum(others)[:bins]
+                for table in (own.counts, own.variance)
+            )
+            weighted, precision = weighted + margin / variance, precision + 1 / variance
+        gaps = weighted / precision - counts[:bins]
+        gaps -= gaps.mean()
+        share = 1 - bins / max(gaps**2 @ precision, bins)
+        return np.asarray(np.r_[(counts[:bins] + share * gaps).clip(0), counts[bins:]])
 
     def add(self, measurement: Measurement) -> None:
         """Its last column in the order of drawing gets a term. Its margins inform the others."""
