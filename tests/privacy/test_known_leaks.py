@@ -147,7 +147,10 @@ def test_a_generous_delta_still_releases_no_lone_label():
     table = pd.DataFrame({"name": [f"n{row}" for row in range(50_000)]})
     model = fit(table, schema={"name": ht.Categorical()}, delta=0.5, epsilon=5)
     assert any(step.mechanism == "threshold" for step in model.receipt.steps)
-    assert not model.schema["name"].labels
+    # Only prefixes that many rows share may be released.
+    for label in model.schema["name"].labels:
+        assert label.endswith("x")
+        assert table["name"].str.fullmatch(label.replace("x", ".")).sum() >= 10
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def _grouped(
     size = max(mass[~is_spike].sum() / max(wanted - is_spike.sum(), 1), least)
     before = np.cumsum(mass) - mass
     beyond = np.minimum(before / (1 - SETTINGS.tail_ratio), mass.sum() - before)
-    sizes = (SETTINGS.tail_ratio * beyond).clip(least, size)
+    sizes = (SETTINGS.tail_ratio * beyond).clip(SETTINGS.tail_bin_z * sigma, size)
     firsts: list[int] = []
     filled, is_closed = 0.0, True
     for piece, own in enumerate(mass):

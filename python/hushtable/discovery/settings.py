@@ -111,6 +111,7 @@ class Settings(NamedTuple):
     bin_factors: tuple[float, float] = (0.7, 1.1)  # likewise: bins for each root of the signal
     bin_excess: float = 1.25  # pieces for each wanted bin, past which they are grouped
     tail_ratio: float = 0.5  # a tail bin's rows, at most, over those beyond its start
+    tail_bin_z: float = 8  # its rows, at least: links in a tail, or less noise on the others
     tail_width: float = 0.25  # of the middle half's width: a narrower bin is not narrowed further
     far_gap: float = 1  # likewise: no bin reaches across a wider gap
     gap_margin: float = 1.5  # likewise: how far into a gap a tail is looked for

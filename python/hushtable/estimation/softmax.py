@@ -113,7 +113,7 @@ class Softmax:
             weighted, precision = weighted + margin / variance, precision + 1 / variance
         gaps = weighted / precision - counts[:bins]
         gaps -= gaps.mean()
-        share = 1 - bins / max(gaps**2 @ precision, bins)
+        share = 1 - bins / max(float(gaps**2 @ precision), bins)
         return np.asarray(np.r_[(counts[:bins] + share * gaps).clip(0), counts[bins:]])
 
     def add(self, measurement: Measurement) -> None:
