@@ -50,6 +50,16 @@ def test_a_rare_label_in_a_tail_keeps_its_rate(fit, rng, sign, others):
     assert rate == pytest.approx(is_rare[size > 9_000].mean(), rel=0.25)
 
 
+def test_a_rare_label_that_the_tree_misses_is_fitted_afresh(fit):
+    rng = np.random.default_rng(5)
+    is_rare = rng.random(80_000) < 0.005
+    size = np.where(is_rare, rng.lognormal(6.5, 0.4, 80_000), rng.lognormal(4, 0.8, 80_000))
+    real = {"v": size.round(2), "rare": is_rare, "side": rng.choice(list("xyz"), 80_000)}
+    for seed in range(12):
+        out = fit(real, method="auto", insecure_seed=seed).sample(seed=0)
+        assert out.rare[out.v > 650].mean() > 0.45
+
+
 @pytest.mark.parametrize(("far", "end"), [(75, 40), (200, 400)])
 def test_a_far_piece_must_be_surer_the_more_it_adds_to_the_variance(far, end):
     edges, mass = np.array([0.0, 10, 20, 30, 40, 300, 400]), np.array([5e3, 9e3, 4e3, 60, 0, far])

@@ -47,6 +47,7 @@ class Settings(NamedTuple):
     # The softmax.
     term_scales: tuple[float, float] = (0.25, 0.15)  # as a `Prior`'s, for pairs and wider tables
     kept_scale: float = 1.0  # likewise, for what holds the model to the tree
+    missed_cell: tuple[float, float] = (4.5, 4)  # z and ratio over the tree, to fit a pair afresh
     one_way_scale: float = 5.0
     max_summed: int = 12  # cells in one of a margin, for that to get a term: less waste, or time
     max_codes: int = 2048  # of a column that gets terms: its links, or time

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -79,12 +79,16 @@ class Softmax:
         measured. The tree saw all those tables at once, so it is closer than the noisy counts."""
         tree, precisions = self._tree, dict[Marginal, float]()
         whole = [own for own in measured if own.merges is None and own.precision.all()]
-        for own in whole:
+        missed = [set(own.columns) for own in whole if self._is_missed(own)]
+        is_missed = [any(pair.issubset(own.columns) for pair in missed) for own in whole]
+        for own in (own for own, again in zip(whole, is_missed, strict=True) if not again):
             self._pool(replace(own, columns=tuple(self._coarse[c] for c in own.columns)))
             columns = tuple(self._in_order(own.columns))
             for part in {*(columns[: end + 1] for end in range(len(columns))), *zip(columns)}:
                 summed = len(own.counts) / math.prod(tree.sizes[c] for c in part)
                 precisions[part] = precisions.get(part, 0) + np.median(own.precision) / summed
+        for own in compress(whole, is_missed):
+            self.add(replace(own, columns=tuple(self._coarse[c] for c in own.columns)))
         ends = np.cumsum([math.prod(tree.sizes[c] for c in part) for part in precisions])
         estimates = np.split(tree.marginals(list(precisions)).astype(float), ends[:-1])
         for (part, precision), counts in zip(precisions.items(), estimates, strict=True):
@@ -96,6 +100,16 @@ class Softmax:
                 own = replace(one_way[part[0]], counts=self._split(part[0], counts))
             scale = SETTINGS.kept_scale if len(part) > 1 else SETTINGS.one_way_scale
             self._add_term(own, one_each(len(own.counts), scale))
+
+    def _is_missed(self, measurement: Measurement) -> bool:
+        """Whether the tree has nearly nothing in a clear cell of a pair, as with a rare label that
+        fills a thin tail. Such a cell gives the tree no slope to follow, but a softmax jumps."""
+        if len(measurement.columns) != 2:
+            return False
+        z, ratio = SETTINGS.missed_cell
+        counts, estimates = measurement.counts, self._tree.marginals([measurement.columns])
+        is_clear = (counts - estimates) * np.sqrt(measurement.precision) > z
+        return bool((is_clear & (counts > ratio * estimates)).any())
 
     def _untilted(self, column: int, counts: Floats, measured: Sequence[Measurement]) -> Floats:
         """The tree's `counts` of a column, moved toward what the tables say of its bins by as much
