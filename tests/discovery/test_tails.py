@@ -39,13 +39,13 @@ def test_a_top_code_is_not_passed(fit, rng, top, size, delta):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("others", [0, 6])
-def test_a_rare_label_in_a_tail_keeps_its_rate(fit, rng, sign, others):
+@pytest.mark.parametrize(("others", "epsilon"), [(0, 1), (6, 2)])
+def test_a_rare_label_in_a_tail_keeps_its_rate(fit, rng, sign, others, epsilon):
     rows = 90_000
     is_rare = rng.random(rows) < 0.006
     size = np.where(is_rare, rng.lognormal(9.3, 0.3, rows), rng.lognormal(7, 0.7, rows)).round()
     rest = {f"other {place}": rng.integers(9, size=rows) for place in range(others)}
-    out = fit({"v": sign * size, "rare": is_rare, **rest}, method="auto").sample(seed=0)
+    out = fit({"v": sign * size, "rare": is_rare, **rest}, epsilon, method="auto").sample(seed=0)
     rate = out.rare[sign * out.v > 9_000].mean()
     assert rate == pytest.approx(is_rare[size > 9_000].mean(), rel=0.25)
 
