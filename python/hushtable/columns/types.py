@@ -50,7 +50,7 @@ class Declared(
     """The base of everything that a schema file holds."""
 
     def __post_init__(self) -> None:
-        for name in ("missing", "other", "integer"):
+        for name in ("missing", "other", "integer", "prefixes", "unique"):
             flag = plain(getattr(self, name, None))
             if flag is not None:
                 if not isinstance(flag, bool):
@@ -68,6 +68,7 @@ class Integer(Declared, frozen=True):
         markers: Words that stand among the values, such as "refused". They are modelled as labels.
         step: The distance between possible values, such as 50.
         offset: What values leave when divided by `step`, such as 9. By default, zero.
+        unique: Whether to draw no value twice, wherever there is room for that.
 
     Example:
         >>> ht.Integer(0, 120, missing=False)
@@ -80,6 +81,7 @@ class Integer(Declared, frozen=True):
     markers: Sequence[str] | None = None
     step: int | None = None
     offset: int | None = None
+    unique: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -98,6 +100,7 @@ class Real(Declared, frozen=True):
         decimals: How many decimal places the output has, from 0 to 9.
         step: The distance between possible values, such as 0.25.
         offset: What values leave when divided by `step`, such as 0.99. By default, zero.
+        unique: Whether to draw no value twice, wherever there is room for that.
 
     Example:
         >>> ht.Real(low=0, decimals=2)
@@ -111,6 +114,7 @@ class Real(Declared, frozen=True):
     decimals: int | None = None
     step: float | None = None
     offset: float | None = None
+    unique: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -211,6 +215,7 @@ class Categorical(Declared, frozen=True):
         labels: The possible labels, from a public source. Declared labels are kept however rare.
         missing: Whether cells may be empty.
         other: Whether labels that are not listed come back as "(other)".
+        prefixes: Whether a label such as "47xxx" stands for the unlisted codes that start so.
 
     Example:
         >>> ht.Categorical(["yes", "no"], other=False)
@@ -220,6 +225,7 @@ class Categorical(Declared, frozen=True):
     labels: Sequence[Label] | None = None
     missing: bool | None = None
     other: bool | None = None
+    prefixes: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -78,21 +78,57 @@ class Softmax:
         """Hold the model to the tree's estimates of what it `measured`, as firmly as they were
         measured. The tree saw all those tables at once, so it is closer than the noisy counts."""
         tree, precisions = self._tree, dict[Marginal, float]()
-        for own in (own for own in measured if own.merges is None and own.precision.all()):
+        whole = [own for own in measured if own.merges is None and own.precision.all()]
+        missed = [set(own.columns) for own in whole if self._is_missed(own)]
+        is_missed = [any(pair.issubset(own.columns) for pair in missed) for own in whole]
+        for own in (own for own, again in zip(whole, is_missed, strict=True) if not again):
             self._pool(replace(own, columns=tuple(self._coarse[c] for c in own.columns)))
             columns = tuple(self._in_order(own.columns))
             for part in {*(columns[: end + 1] for end in range(len(columns))), *zip(columns)}:
                 summed = len(own.counts) / math.prod(tree.sizes[c] for c in part)
                 precisions[part] = precisions.get(part, 0) + np.median(own.precision) / summed
+        for own in compress(whole, is_missed):
+            self.add(replace(own, columns=tuple(self._coarse[c] for c in own.columns)))
         ends = np.cumsum([math.prod(tree.sizes[c] for c in part) for part in precisions])
         estimates = np.split(tree.marginals(list(precisions)).astype(float), ends[:-1])
         for (part, precision), counts in zip(precisions.items(), estimates, strict=True):
             resolutions = tuple(self._coarse[column] for column in part)
+            if len(part) == 1:
+                counts = self._untilted(part[0], counts, whole)
             own = Measurement(resolutions, counts, np.full(len(counts), precision))
             if len(part) == 1 and resolutions != part:
                 own = replace(one_way[part[0]], counts=self._split(part[0], counts))
             scale = SETTINGS.kept_scale if len(part) > 1 else SETTINGS.one_way_scale
             self._add_term(own, one_each(len(own.counts), scale))
+
+    def _is_missed(self, measurement: Measurement) -> bool:
+        """Whether the tree has nearly nothing in a clear cell of a pair, as with a rare label that
+        fills a thin tail. Such a cell gives the tree no slope to follow, but a softmax jumps."""
+        if len(measurement.columns) != 2:
+            return False
+        z, ratio = SETTINGS.missed_cell
+        counts, estimates = measurement.counts, self._tree.marginals([measurement.columns])
+        is_clear = (counts - estimates) * np.sqrt(measurement.precision) > z
+        return bool((is_clear & (counts > ratio * estimates)).any())
+
+    def _untilted(self, column: int, counts: Floats, measured: Sequence[Measurement]) -> Floats:
+        """The tree's `counts` of a column, moved toward what the tables say of its bins by as much
+        of the gap as noise does not explain. A tree can fit its links at the cost of a tail."""
+        bins, sizes = self._resolutions.bin_counts[self._coarse[column]], self._tree.sizes
+        if bins < 2:
+            return counts
+        weighted, precision = np.zeros((2, bins))
+        for own in (own for own in measured if column in own.columns):
+            others = tuple(axis for axis, c in enumerate(own.columns) if c != column)
+            margin, variance = (
+                table.reshape([sizes[c] for c in own.columns]).sum(others)[:bins]
+                for table in (own.counts, own.variance)
+            )
+            weighted, precision = weighted + margin / variance, precision + 1 / variance
+        gaps = weighted / precision - counts[:bins]
+        gaps -= gaps.mean()
+        share = 1 - bins / max(float(gaps**2 @ precision), bins)
+        return np.asarray(np.r_[(counts[:bins] + share * gaps).clip(0), counts[bins:]])
 
     def add(self, measurement: Measurement) -> None:
         """Its last column in the order of drawing gets a term. Its margins inform the others."""
@@ -159,6 +195,7 @@ class Softmax:
             self._model.set_moments(
                 [scores[place] for place in order], means, sigma, scale, self._regressors
             )
+        self._model.settle_bins(self._resolutions.bin_counts, SETTINGS.bin_turns[is_final])
         seed = int(self._tree.rng.integers(2**62))
         codes = self._model.fit(rows, count, SETTINGS.sweeps[is_final], seed)
         self._particles = codes.reshape(-1, count)
