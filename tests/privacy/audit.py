@@ -8,6 +8,7 @@ more than its sensitivity, the noise that was drawn says what the fit cost.
 import tempfile
 import warnings
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,12 @@ from hushtable.privacy.noise import Noise
 from hushtable.privacy.value_counts import ValueCounts
 from hushtable.release.file import read_tensors
 
-NORMS = {"laplace": 1, "gaussian": 2, "choose": np.inf}
+# How far a mechanism's input moved. A selection ignores a shift of all its scores.
+NORMS = {
+    "laplace": lambda moved: np.linalg.norm(moved, 1),
+    "gaussian": np.linalg.norm,
+    "choose": lambda moved: np.ptp(moved) / 2,
+}
 
 
 class Leak(AssertionError):
@@ -50,6 +56,7 @@ class Call:
     floor: int = 1
     columns: int = 1
     threshold: int = 0
+    charge: int = 0  # how many charges came before it
     distance: float = 0.0  # in a replay, how far the input moved
 
 
@@ -73,7 +80,8 @@ def saved(model):
 
 def record(fit, replaying=None):
     """Run `fit`. With `replaying`, its noisy answers are those of that run."""
-    run, labels = Run(), {}
+    run, labels, charges = Run(), {}, []
+    real_charge = privacy_filter.PrivacyFilter._charge
     real_sampler, real_frequent = _core.Sampler, ValueCounts.frequent
 
     class Sampler:
@@ -90,7 +98,7 @@ def record(fit, replaying=None):
 
     def watched(mechanism, real):
         def answer(noise, values, sensitivity, cost):
-            call = Call(mechanism, sensitivity, cost, values.copy(), **labels)
+            call = Call(mechanism, sensitivity, cost, values.copy(), charge=len(charges), **labels)
             labels.clear()
             run.calls.append(call)
             if replaying is None:
@@ -113,6 +121,10 @@ def record(fit, replaying=None):
         labels.update(keys=keys, floor=floor, columns=len(queries))
         return found
 
+    def charge(*arguments):
+        real_charge(*arguments)
+        charges.append(arguments)
+
     def noted(real):
         def threshold(*arguments):
             run.calls[-1].threshold = real(*arguments)
@@ -124,6 +136,7 @@ def record(fit, replaying=None):
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         patch.setattr(_core, "Sampler", Sampler)
+        patch.setattr(privacy_filter.PrivacyFilter, "_charge", charge)
         patch.setattr(ValueCounts, "frequent", frequent)
         gaussian = noted(privacy_filter.discrete_gaussian_threshold)
         laplace = noted(privacy_filter.discrete_laplace_threshold)
@@ -151,7 +164,7 @@ def _replayed(first, second):
         moved, output = second.values - first.values, first.output
     else:
         moved, output = _aligned(first, second)
-    distance = np.linalg.norm(moved, NORMS[first.mechanism]) if len(moved) else 0
+    distance = NORMS[first.mechanism](moved) if len(moved) else 0
     require(
         distance <= first.sensitivity,
         f"an input moved by {distance}, past its sensitivity of {first.sensitivity}",
@@ -182,14 +195,28 @@ def check_neighbour(run, fit):
     """`fit` is on a table that has one person more than `run`'s. Returns its run."""
     other = record(fit, run)
     require(len(other.calls) == len(run.calls), "the calls differ in number")
+    for calls in _by_charge(other):
+        moved = sum(call.distance for call in calls)
+        require(moved <= calls[0].sensitivity, "the groups moved past their sensitivity")
     require(other.messages == run.messages, "the messages differ")
     require(run.model is None or saved(other.model) == saved(run.model), "the models differ")
     return other
 
 
+def _by_charge(run):
+    """Selections that are made once in every group share one charge and one sensitivity."""
+    found = []
+    for _, calls in groupby(run.calls, lambda call: call.charge):
+        first, *rest = calls
+        alike = [(own.mechanism, own.sensitivity, own.rate) for own in rest]
+        is_shared = set(alike) <= {("choose", first.sensitivity, first.rate)}
+        found += [[first, *rest]] if is_shared else [[own] for own in (first, *rest)]
+    return found
+
+
 def check_spend(run):
     """The noise that was drawn, with no help from the product's accounting, fits the receipt."""
-    receipt, calls = run.model.receipt, run.calls
+    receipt, calls = run.model.receipt, [own[0] for own in _by_charge(run)]
     require(len(calls) == len(receipt.steps), "a release is not on the receipt")
     if receipt.delta == 0:
         require(all(call.mechanism != "gaussian" for call in calls), "Gaussian noise with δ=0")

@@ -44,7 +44,11 @@ def packed_form(cells: Cells, rows: Integers) -> str | None:
 
 
 def _has_digits(draft: ColumnDraft) -> bool:
-    if draft.storage.category or draft.storage.form in ("duration", "int8", "uint8"):
+    if (
+        draft.is_in_formula
+        or draft.storage.category
+        or draft.storage.form in ("duration", "int8", "uint8")
+    ):
         return False
     if draft.votes is None:
         return isinstance(draft.column, Integer | Real)

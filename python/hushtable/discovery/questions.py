@@ -38,6 +38,7 @@ class ColumnDraft:
     storage: Storage
     column: Column | None
     is_needed: bool = False  # named in a rule or an option, so never taken for a key
+    is_in_formula: bool = False  # a declared one, which takes its digits for a number
     is_key: bool = False  # of a person, though it votes on its type
     is_unnamed: bool = False  # and so left out, unless noisy counts show values in it
     conventions: tuple[bool | None, bool | None] = (None, None)  # decimal comma; day first

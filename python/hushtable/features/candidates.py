@@ -36,7 +36,7 @@ class Density:
     def at(self, ticks: Floats) -> Floats:
         """The share of the rows for each tick. NaN where no rows were seen."""
         densities = np.where(self.shares > 0, self.shares / np.diff(self.edges), np.nan)
-        return np.r_[np.nan, densities, np.nan][_core.search_sorted(self.edges, ticks)]
+        return np.pad(densities, 1, constant_values=np.nan)[_core.search_sorted(self.edges, ticks)]
 
     def has_few_values(self, scale: Scale) -> bool:
         """Whether two rows that are not zero often have the same value."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from hushtable.base.arrays import Floats
 from hushtable.discovery.people import choose_cap, cuts_rows
 from hushtable.features.derived import Derived
 from hushtable.features.feature import Feature
-from hushtable.features.quantities import MAX_CHILDREN, ChildCount, Inherited
+from hushtable.features.quantities import MAX_CHILDREN, ChildCount, Inherited, SavedQuantity
 from hushtable.fitting.plan import Plan
 from hushtable.methods import Task
 from hushtable.privacy import Curator
@@ -41,7 +42,12 @@ class Inheritance:
         )
         places = _worth_inheriting(parent, count, plan.needs)
         features = tuple(
-            Feature(own.name_within(name), Inherited(own.quantity), own.column, own.codec)
+            Feature(
+                own.name_within(name),
+                Inherited(cast(SavedQuantity, own.quantity)),
+                own.column,
+                own.codec,
+            )
             for own in map(parent.features.__getitem__, places)
         )
         shares = tuple(parent.blend.marginal([place]) + 1e-9 for place in places)

@@ -12,7 +12,7 @@ from hushtable.features.quantities import Cell
 from hushtable.fitting.options import FitOptions
 from hushtable.io.reading import Table
 from hushtable.methods import Method
-from hushtable.schema import Identifier, Ordered, Rule, Schema
+from hushtable.schema import Computed, Identifier, Near, Ordered, Rule, Schema
 
 MAX_COLUMNS = 2_000
 
@@ -72,6 +72,8 @@ def plan_table(
         rule.check_types(drafts[column].public_column for column in rule.columns)
         for column in rule.columns if isinstance(rule, Ordered) else ():
             drafts[column].peers += [drafts[peer] for peer in rule.columns]
+        for column in rule.columns if isinstance(rule, Computed | Near) else ():
+            drafts[column].is_in_formula = True
     for column in set(table.header.unnamed if table.header else ()).intersection(drafts):
         drafts[column].is_unnamed = drafts[column].column is None and not drafts[column].is_needed
     check_declared(list(drafts.values()), is_pure=not options.delta)

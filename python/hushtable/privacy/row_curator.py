@@ -104,4 +104,4 @@ class RowCurator:
         scores = (
             np.r_[head_start - own.sum(), rank_scores(own, Fraction(1, 2), 0)] for own in table
         )
-        return np.array(self._filter.choose(scores, 1, cost, "each label's range")) - 1
+        return np.array([own - 1 for own in self._filter.choose(scores, 1, cost, "label ranges")])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from hushtable.privacy.bounding import Bucket, mix, view_blocks
 from hushtable.privacy.executors import Executor, Shard
 from hushtable.privacy.views import Sample, View
 
+R = TypeVar("R")
+
 
 @dataclass(frozen=True, eq=False)
 class RowScan:
@@ -25,7 +27,7 @@ class RowScan:
     features: Sequence[Feature]
     sample: Sample | None
 
-    def _each_block(self, job: Callable[[Columns], Any]) -> Iterator[Any]:
+    def _each_block(self, job: Callable[[Columns], R]) -> Iterator[R]:
         view = replace(self.view, quantities=tuple(own.quantity for own in self.features))
         read = partial(_read, view, self.features, self.sample, job)
         return (result for own in self.executor.run(read, self.people) for result in own)
@@ -55,7 +57,7 @@ def _same(columns: Columns) -> Columns:
     return columns
 
 
-def _quietly(job: Callable[[Columns], Any], columns: Columns) -> Any:
+def _quietly(job: Callable[[Columns], R], columns: Columns) -> R:
     # A warning would tell of the values.
     with np.errstate(all="ignore"):
         return job(columns)

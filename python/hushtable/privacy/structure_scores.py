@@ -65,8 +65,14 @@ class CandidateScores:
         places = {name: place for place, name in enumerate(targets)}
         operands: dict[str, int] = {}
         parts = [
-            (places[name], [(operands.setdefault(t, len(operands)), c) for t, c in terms], *rest)
-            for name, terms, *rest in formulas
+            (
+                places[own.column],
+                [(operands.setdefault(text, len(operands)), times) for text, times in own.terms],
+                own.constant,
+                own.is_product,
+                own.is_floored,
+            )
+            for own in formulas
         ]
         values = [parse(text).evaluate(self._columns.numbers) for text in operands]
         scores: list[int] = _core.formula_scores(values, list(targets.values()), parts).tolist()
@@ -92,11 +98,13 @@ class CandidateScores:
         value while it has none; then the points for near misses. A row adds `MAX_POINTS` to one
         of the first three, and at most as much to the last."""
         with np.errstate(all="ignore"):
-            values, densities, _, *rest = self._target(formula.column)
+            values, densities, _, step, period = self._target(formula.column)
             always, never = np.full(len(values), MAX_POINTS, float), np.full(len(values), np.nan)
             hits, near = (
-                self._points([formula], {formula.column: (values, *own, *rest)})[0]
-                for own in ((never, always), (densities, never))
+                self._points(
+                    [formula], {formula.column: (values, nearness, rewards, step, period)}
+                )[0]
+                for nearness, rewards in ((never, always), (densities, never))
             )
             lacks = [np.isnan(parse(t).evaluate(self._columns.numbers)) for t, _ in formula.terms]
         rows = np.bincount(np.any(lacks, axis=0)[~np.isnan(values)], minlength=2) * MAX_POINTS

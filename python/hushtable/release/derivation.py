@@ -10,7 +10,7 @@ from hushtable.base.arrays import Booleans, Floats
 from hushtable.columns.types import Numeric
 from hushtable.features.bins import Span
 from hushtable.features.codec import Drawn
-from hushtable.features.derived import Derived
+from hushtable.features.derived import SavedDerived
 from hushtable.features.derived.columns import Columns
 from hushtable.features.derived.residuals import Residual
 from hushtable.features.feature import Feature
@@ -27,9 +27,9 @@ class Derivation:
     features: Sequence[Feature]
 
     @cached_property
-    def steps(self) -> dict[int, Derived]:
+    def steps(self) -> dict[int, SavedDerived]:
         quantities = enumerate(feature.quantity for feature in self.features)
-        return {place: own for place, own in quantities if isinstance(own, Derived)}
+        return {place: own for place, own in quantities if isinstance(own, SavedDerived)}
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -50,7 +50,7 @@ class Derivation:
                 found[name] = max(start, scale.limits[0]), min(end, scale.after(scale.limits[1]))
         return found
 
-    def _columns(self, drawn: Mapping[int, Drawn]) -> Columns:
+    def columns(self, drawn: Mapping[int, Drawn]) -> Columns:
         return Columns(
             {feature.name: feature.codec for feature in self.features},
             {self.features[place].name: own for place, own in drawn.items()},
@@ -58,7 +58,7 @@ class Derivation:
 
     def implied(self, fixed: Mapping[int, Drawn]) -> dict[int, Drawn]:
         """The derived features that these columns decide, such as the hour of a given time."""
-        columns, found = self._columns(fixed), {}
+        columns, found = self.columns(fixed), {}
         for place, step in self.steps.items():
             if columns.drawn.keys() >= set(step.columns):
                 with np.errstate(all="ignore"):
@@ -73,7 +73,7 @@ class Derivation:
         Returns which rows failed somewhere. There they keep the value that was drawn."""
         for place in self.written:
             drawn[place] = with_ticks(drawn[place], self.features[place].codec)
-        columns, kept = self._columns(dict(enumerate(drawn))), set()
+        columns, kept = self.columns(dict(enumerate(drawn))), set[str]()
         kept.update(self.features[place].name for place in pinned)
         with np.errstate(all="ignore"):
             failed, before = self._forward(columns, drawn, kept, rng), len(kept)

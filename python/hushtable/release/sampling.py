@@ -151,9 +151,11 @@ def without_repeats(
     fixed: Collection[int] = (),
 ) -> list[Sample]:
     """With the unique columns made so, across all the batches. Those that are `fixed`, or
-    named in a rule, are left alone."""
+    named in a declared rule, or given by a formula, are left alone."""
     for index, (table, sample) in enumerate(zip(release.tables, samples, strict=True)):
         ruled = {name for rule in table.rules for name in rule.columns}
+        steps, moved = table.derivation.steps.values(), set()
+        ruled.update(name for step in steps if step.replaces for name in step.writes)
         for place, (feature, drawn) in enumerate(zip(table.features, sample.columns, strict=True)):
             bins, is_unique = feature.codec.bins, getattr(feature.column, "unique", None)
             is_free = feature.name not in ruled and not isinstance(feature.quantity, Inherited)
@@ -162,6 +164,11 @@ def without_repeats(
                 condition = given[index].get(place) if given else None
                 spans = condition.spans if condition else []
                 drawn.ticks = set_apart(bins, drawn.ticks, spans, table.rows, batch, batches)
+                moved.add(place)
+        sources = {name for step in steps if step.replaces for name in step.sources}
+        if any(table.names[place] in sources for place in moved):
+            pinned = {*fixed, *moved, *(given[index] if given else ())}
+            table.derivation.apply(sample.columns, pinned, np.random.default_rng(batch))
     return samples
 
 

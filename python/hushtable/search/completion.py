@@ -7,12 +7,11 @@ import msgspec
 import numpy as np
 
 from hushtable import _core
-from hushtable.base.arrays import Booleans, Codes
-from hushtable.columns.types import Column, Integer, Real
+from hushtable.base.arrays import Booleans, Codes, Floats
+from hushtable.columns.types import Column, Numeric
 from hushtable.estimation.measurement import Measurement
 from hushtable.features.codec import Drawn
 from hushtable.features.derived import Derived, Exceptions, Gap, LabelPlace, Phase, Ratio
-from hushtable.features.derived.columns import Columns
 from hushtable.features.feature import Feature
 from hushtable.methods import Task
 from hushtable.methods.domain_compression import DomainCompression
@@ -89,8 +88,8 @@ def completed(
     ]
     trial = replace(model, features=tuple(features), rules=())
     drawn = trial.draw(SETTINGS.drawn_rows, rng, {}, {}, is_balanced=False)
-    columns = Columns(*(dict(zip(model.names, own, strict=True)) for own in (model.codecs, drawn)))
-    blend, shares = model.blend, {}
+    columns = model.derivation.columns(dict(enumerate(drawn)))
+    blend, shares = model.blend, dict[Derived, float]()
     for place, step in steps.items():
         for name in step.writes if step.replaces else ():
             column = model.names.index(name)
@@ -98,7 +97,7 @@ def completed(
             parents = _merges(model, drawn, place, sources)
             blend = blend.with_last(column, parents, _table(model, drawn, parents, column))
             if name in exact:
-                features[column] = _reaching(model.features[column], columns)
+                features[column] = _reaching(model.features[column], columns.ticks(name))
         if isinstance(step, Exceptions):
             with np.errstate(all="ignore"):
                 applies = ~np.isnan(step.guesses(columns) + columns.ticks(step.column))
@@ -109,29 +108,35 @@ def completed(
 
 def _loosened(feature: Feature, model: TableModel, declared: Column | None) -> Feature:
     """A formula may reach past the bounds that were found, since a tail is too thin to find. It
-    may not pass a declared bound, a top code or zero."""
-    column, bins = feature.column, feature.codec.bins
-    if not (bins and isinstance(column, Integer | Real)) or None in (column.low, column.high):
+    may not pass a declared bound, a top code, zero or the last date."""
+    if not (bins := feature.codec.bins) or bins.scale.is_date:
         return feature
     shares = model.blend.marginal([model.names.index(feature.name)])[: len(bins)]
     lows, ends = bins.extents()
-    is_limit = (ends <= bins.scale.after(lows)) & (shares > _LEAST_TOP_CODE)
-    low, high, width = column.low, column.high, column.high - column.low
+    is_time, zero = bins.scale.kind == "time", bins.scale.tick_from(0)
+    is_limit = (ends <= bins.scale.after(lows)) & (shares > _LEAST_TOP_CODE) & (not is_time)
+    low, high = bins.edges[0], bins.scale.before(bins.edges[-1])
+    width, (least, most) = np.inf if is_time else high - low, bins.scale.limits
     if getattr(declared, "low", None) is None and not is_limit[0]:
-        low = max(low - width, 0 if low >= 0 else -(2**62))
+        low = max(low - width, zero if low >= zero else least)
     if getattr(declared, "high", None) is None and not is_limit[-1]:
-        high = min(high + width, 0 if high <= 0 else 2**62)
-    column = msgspec.structs.replace(column, low=min(low, column.low), high=max(high, column.high))
-    return msgspec.structs.replace(feature, column=column)
+        high = min(high + width, max(high, zero) if high <= zero else most)
+    return _reaching(feature, np.array([low, high]))
 
 
-def _reaching(feature: Feature, columns: Columns) -> Feature:
-    """With bounds that hold the values that the formula gave."""
-    column, ticks = feature.column, columns.ticks(feature.name)
-    if not (feature.codec.bins and isinstance(column, Integer | Real)) or np.isnan(ticks).all():
+def _reaching(feature: Feature, ticks: Floats) -> Feature:
+    """With bounds that hold these ticks."""
+    column, bins = feature.column, feature.codec.bins
+    if not (bins and isinstance(column, Numeric)) or np.isnan(ticks).all():
         return feature
-    low, high = feature.codec.bins.scale.shown(np.array([np.nanmin(ticks), np.nanmax(ticks)]))
-    column = msgspec.structs.replace(column, low=min(low, column.low), high=max(high, column.high))
+    start, end = bins.scale.span(column.low, column.high)
+    ends = np.array([np.nanmin(ticks), np.nanmax(ticks)])
+    low, high = msgspec.structs.replace(bins.scale, format=None).shown(ends)
+    column = msgspec.structs.replace(
+        column,
+        low=low if ends[0] < start else column.low,
+        high=high if ends[1] >= end else column.high,
+    )
     return msgspec.structs.replace(feature, column=column)
 
 
@@ -148,14 +153,16 @@ def _merges(
         list(enumerate(sorted(used, key=lambda c: -np.count_nonzero(used[c])), 1))
     ):
         groups = max(int(room ** (1 / left)), 2)
-        merges[column] = merged_codes(used[column] + 1e-9, model.codecs[column].bin_count, groups)
-        room /= min(int(merges[column].max()) + 1, np.count_nonzero(used[column]))
+        merges[column] = merged_codes(
+            used[column].astype(float) + 1e-9, model.codecs[column].bin_count, groups
+        )
+        room /= min(int(merges[column].max()) + 1, int(np.count_nonzero(used[column])))
     return merges
 
 
 def _table(
     model: TableModel, drawn: Sequence[Drawn], parents: Mapping[int, Codes], column: int
-) -> np.ndarray:
+) -> Floats:
     codes = np.array(
         [*(merge[drawn[own].codes] for own, merge in parents.items()), drawn[column].codes]
     )

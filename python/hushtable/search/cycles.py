@@ -56,7 +56,7 @@ def _test(search: Search, profile: Profile, name: CycleName) -> PhaseTest | None
     drawn = codec.drawn(codes.astype(np.uint16), int(search.rng.integers(2**62)))
     phases = phase.phases(Columns({profile.name: codec}, {profile.name: drawn}))
     counts = np.bincount(phases + 1, minlength=len(cycle.labels) + 1)[1:]
-    if counts.sum() < count * _DISTANCES["round"] * profile.present or not counts.any():
+    if counts.sum() < count * SETTINGS.least_movable * profile.present or not counts.any():
         return None
     others = [own for own in search.profiles.values() if own is not profile and name in _LINKED]
     merges = [

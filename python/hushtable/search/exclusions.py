@@ -11,11 +11,12 @@ from hushtable.columns.conditions import Range
 from hushtable.features.candidates import SHARE_UNIT, Above, Block, Region
 from hushtable.features.derived.columns import Columns
 from hushtable.features.selection import Selection
+from hushtable.privacy import RowCurator
 from hushtable.release.table_model import TableModel
 from hushtable.schema import Forbidden, Ordered, Rule
 from hushtable.search.completion import replaced_columns
 from hushtable.search.context import Search
-from hushtable.search.regions import Proposal, blocks, orders
+from hushtable.search.regions import Proposal, blocks, orders, states
 from hushtable.search.settings import SETTINGS
 
 _FIRST_LOOK = 0.25  # of the cost of counting
@@ -25,15 +26,19 @@ _EDGE_EVIDENCE = 5  # the log-odds, for the true edge against the next place, th
 def reserve(search: Search) -> float:
     """What to keep back from the method. Nothing, if no region could stand out of the noise."""
     enough = search.cost_of(max(search.rows * 2e-4, 0.5))
-    cost = min(search.share(SETTINGS.region_shares), enough)
-    is_hopeful = search.rows / 4 > SETTINGS.region_z[1][0] * search.curator.noise_scale(cost).sigma
-    return cost * (1 + SETTINGS.edge_share) * (is_hopeful and len(search.profiles) > 1)
+    cost, profiles = min(search.share(SETTINGS.region_shares), enough), search.profiles.values()
+    if not any(
+        len(states(own.feature.codec, own.counts / own.counts.sum())[0]) for own in profiles
+    ):
+        cost *= SETTINGS.order_share
+    least = SETTINGS.order_z[0] * search.curator.noise_scale(cost).sigma
+    return cost * (1 + SETTINGS.edge_share) * (search.rows / 2 > least and len(profiles) > 1)
 
 
 def find_exclusions(search: Search, model: TableModel, cost: float) -> list[Rule]:
     announce("Looking for impossible combinations")
     drawn = model.draw(SETTINGS.region_rows[0], search.rng, {}, {}, is_balanced=False)
-    columns = Columns(*(dict(zip(model.names, own, strict=True)) for own in (model.codecs, drawn)))
+    columns = model.derivation.columns(dict(enumerate(drawn)))
     counting = cost / (1 + SETTINGS.edge_share)
     least = search.curator.noise_scale(counting).sigma / search.rows
     numeric = [
@@ -114,7 +119,7 @@ def _is_within(region: Region, others: Sequence[Region]) -> bool:
 
 
 def _strips(
-    search: Search, rows: Any, proposals: Sequence[Proposal], cost: float
+    search: Search, rows: RowCurator, proposals: Sequence[Proposal], cost: float
 ) -> dict[Proposal, Block]:
     """Beside a region that ends in a column of numbers, the part up to its exact edge."""
     strips: dict[Proposal, Block] = {}
@@ -150,7 +155,7 @@ def _strips(
 def _needed(proposals: Sequence[Proposal], columns: Columns) -> list[Proposal]:
     """Without those that earlier ones imply, as far as the model's rows show. And only as many as
     leave most of those rows standing: past that, they would reshape the model."""
-    is_redrawn, kept = np.zeros(len(columns), bool), []
+    is_redrawn, kept = np.zeros(len(columns), bool), list[Proposal]()
     linked: dict[str, set[str]] = {}
     for own in proposals:
         more, (a, b) = is_redrawn | own.region.contains(columns), own.region.columns

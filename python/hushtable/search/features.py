@@ -78,7 +78,7 @@ def derived_features(
     find_ranges(discovery, list(drafts.values()))
     refine_histograms(discovery, list(drafts.values()))
     sigma = search.curator.noise_scale(search.budget, 3 * discovery.columns).sigma
-    bins = {
+    bins: dict[SavedDerived, Bins] = {
         step: bins_for(draft, search.rows, sigma, is_fine)[0]
         for step, draft in drafts.items()
         if draft.histogram is not None
@@ -143,7 +143,8 @@ def _codec(step: SavedDerived, table: Mapping[str, Feature], bins: Bins | None) 
         case LabelPlace():
             return Codec(bins, missing=True)
         case Phase():
-            assert plain.bins and (cycle := cycle_of(step.cycle, plain.bins.scale))
+            cycle = plain.bins and cycle_of(step.cycle, plain.bins.scale)
+            assert cycle
             return cycle.codec(missing=True)
 
 

@@ -108,8 +108,8 @@ class FormulaSearch:
         penalty = SETTINGS.term_penalty * (len(sources) - 1)
         penalty += SETTINGS.term_penalty * 2 * (candidate.constant not in (0, candidate.is_product))
         if target.has_few_values:
-            commonest = target.density.shares @ (
-                target.density.shares / np.diff(target.density.edges)
+            commonest = float(
+                target.density.shares @ (target.density.shares / np.diff(target.density.edges))
             )
             return SETTINGS.few_values_bar * MAX_POINTS * (1 - commonest) * target.present + penalty
         bar = SETTINGS.date_bar if target.scale.is_date else SETTINGS.bar
@@ -145,7 +145,11 @@ class FormulaSearch:
 
     def _groupings(self, numeric: Sequence[Profile]) -> list[Grouping]:
         """Of columns with more values than a cross-table can hold."""
-        targets = [own.name for own in numeric if own.name in self.search.free and own.bits > 6.5]
+        # A range of the day could wrap around midnight.
+        many = (
+            own for own in numeric if own.bits > SETTINGS.grouping_bits and own.scale.kind != "time"
+        )
+        targets = [own.name for own in many if own.name in self.search.free]
         names = {name: place for place, name in enumerate(self.search.profiles)}
         pairs = [
             Grouping(name, own) for own in self._keys() for name in targets if name not in own.by
@@ -246,7 +250,8 @@ class FormulaSearch:
 def _rule(formula: Arithmetic, target: Profile, closeness: _Closeness) -> Rule | None:
     hits, near, unsourced = closeness
     is_near = near >= SETTINGS.near_points[target.scale.is_date] and hits < SETTINGS.exact_share
-    if is_near and unsourced < SETTINGS.most_unsourced and not target.has_few_values:
+    is_unique = getattr(target.feature.column, "unique", None)
+    if is_near and unsourced < SETTINGS.most_unsourced and not (target.has_few_values or is_unique):
         # A product that is off by a rounding only has a gap, and otherwise a ratio.
         is_ratio = formula.is_product and near < 4
         return Near(formula.column, text_of(formula), bool(is_ratio))

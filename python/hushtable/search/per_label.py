@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hushtable.base.arrays import Floats
 from hushtable.features.candidates import Grouping
 from hushtable.features.derived import LabelPlace, LabelValue
 from hushtable.features.derived.per_label import MAX_GROUPS, Groups, levels_of
@@ -69,7 +70,7 @@ def per_label(search: Search, rule: PerLabel) -> LabelPlace | LabelValue | None:
     return LabelPlace(rule.column, grouping.groups, listed, tuple(spreads.tolist()))
 
 
-def _places(target: Profile, groups: int) -> np.ndarray:
+def _places(target: Profile, groups: int) -> Floats:
     """Edges: every tick if there is room, and otherwise the pieces, each cut by its rows."""
     edges, room = target.density.edges, min(SETTINGS.grid_cells // groups, SETTINGS.max_places)
     if target.scale.step and edges[-1] - edges[0] <= room:

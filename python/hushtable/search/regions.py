@@ -7,7 +7,7 @@ from itertools import combinations, islice
 import numpy as np
 
 from hushtable import _core
-from hushtable.base.arrays import Booleans, Floats
+from hushtable.base.arrays import Booleans, Floats, Integers
 from hushtable.features.candidates import SHARE_UNIT, Above, Block, Edge, Region
 from hushtable.features.codec import Codec
 from hushtable.features.derived.columns import Columns
@@ -48,7 +48,7 @@ def blocks(columns: Columns, pairs: Sequence[tuple[str, str]], least: float) -> 
         yield from _blocks(columns, (second, first), table.T, least)
 
 
-def _states(codec: Codec, shares: Floats) -> tuple[Booleans, Booleans]:
+def states(codec: Codec, shares: Floats) -> tuple[Booleans, Booleans]:
     """Masks of codes: each state alone and all else; and whether it says that a cell is skipped."""
     is_state, is_skip = np.arange(codec.size) >= codec.bin_count, np.zeros(codec.size, bool)
     if codec.bins:
@@ -59,9 +59,9 @@ def _states(codec: Codec, shares: Floats) -> tuple[Booleans, Booleans]:
         )
     is_skip[-1] |= codec.missing
     is_state[codec.other_class : codec.other_class + codec.other] = False
-    states = [own for own in np.argsort(-shares) if is_state[own]][:_MOST_STATES]
-    masks = np.equal.outer(states, np.arange(codec.size))
-    return np.r_[~masks, masks], np.tile(is_skip[states], 2)
+    codes = [own for own in np.argsort(-shares) if is_state[own]][:_MOST_STATES]
+    masks = np.equal.outer(codes, np.arange(codec.size))
+    return np.r_[~masks, masks], np.tile(is_skip[codes], 2)
 
 
 def _blocks(
@@ -70,7 +70,7 @@ def _blocks(
     codec, other = (columns.codecs[name] for name in pair)
     if other.size > _MOST_CODES:
         return
-    masks, are_skips = _states(other, table.sum(axis=0))
+    masks, are_skips = states(other, table.sum(axis=0))
     shares, inside = table.sum(axis=1), table @ masks.T
     rates = inside.sum(axis=0)
     is_low = inside < SETTINGS.low_rate * np.outer(shares, rates)
@@ -106,9 +106,7 @@ def _blocks(
                 )
 
 
-def _end(
-    shares: Floats, inside: Floats, is_below: bool
-) -> tuple[np.ndarray, np.ndarray, float] | None:
+def _end(shares: Floats, inside: Floats, is_below: bool) -> tuple[Integers, Integers, float] | None:
     """Bins at one end that the state avoids, the bins where that may stop, and its rate there.
     A rate that fades out gives none: the rows past its end are rare, and not impossible."""
     order = np.arange(len(shares))[:: 1 if is_below else -1]
@@ -123,7 +121,7 @@ def _end(
     return order[: max(last, 1)], order[max(last, 1) : last + 3], float(rate)
 
 
-def _places(codec: Codec, zone: np.ndarray) -> Floats:
+def _places(codec: Codec, zone: Integers) -> Floats:
     assert codec.bins is not None
     start, end = codec.bins.borders[[zone.min(), zone.max() + 1]]
     places = np.linspace(start, end, _EDGE_PLACES)

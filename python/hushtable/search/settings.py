@@ -29,14 +29,16 @@ class Settings(NamedTuple):
     cycle_shares: tuple[float, float] = (0.007, 0.01)
     median_shares: tuple[float, float] = (0.003, 0.03)  # the least and the most
     feature_share: float = 0.08  # to count the derived features, times their share of all features
-    region_shares: tuple[float, float] = (0.022, 0.018)
-    edge_share: float = 0.55  # of that, on top, to place the edges of regions
+    region_shares: tuple[float, float] = (0.02, 0.012)
+    order_share: float = 0.3  # of that, where no column has a state and only orders can be found
+    edge_share: float = 0.5  # of that, on top, to place the edges of regions
     # What a candidate must earn: fewer false finds, or fewer missed ones.
     bar: float = 2.2
     date_bar: float = 0.7  # a gap between dates is worth modelling even if it is long
     few_values_bar: float = 0.85  # of the most, where bins can hold most of the link anyway
     flags_bar: float = 0.6  # likewise
     grouping_bar: float = 1.3  # above what chance gives
+    grouping_bits: float = 6.5  # of a column, from which a cross-table cannot hold its values
     term_penalty: float = 0.12
     digit_penalty: float = 0.04
     max_failures: int = 2
@@ -50,10 +52,11 @@ class Settings(NamedTuple):
     max_cycle_tests: int = 40
     max_partners: int = 24
     partner_codes: int = 4
+    least_movable: float = 0.15  # of a column's values, in bins that hold several
     cycle_z: float = 3.5
     # The share of rows that a pattern must move. Day and month blur a date by more.
     cycle_distances: tuple[tuple[str, float], ...] = (
-        ("round", 0.15),
+        ("round", 0.06),
         ("hour", 0.015),
         ("weekday", 0.015),
         ("day", 0.06),

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from hushtable import _core
-from hushtable.base.arrays import Codes, Floats, Integers
+from hushtable.base.arrays import Booleans, Codes, Floats, Integers
 from hushtable.columns.types import Label
 from hushtable.features import calendar
 from hushtable.features.bins import Bins
@@ -97,7 +97,7 @@ class Phase(Derived, frozen=True):
     replaces = False
 
     def __post_init__(self) -> None:
-        if self.keeps and {"round", "hour"} & {self.cycle, *self.keeps} or len(self.keeps) > 2:
+        if (self.keeps and {"round", "hour"} & {self.cycle, *self.keeps}) or len(self.keeps) > 2:
             raise ValueError("only cycles of days go together")
 
     @property
@@ -114,7 +114,7 @@ class Phase(Derived, frozen=True):
         cycle = cycle_of(self.cycle, columns.scale(self.column))
         if cycle is None or plain.bins is None:
             return np.full(len(ticks), -1)
-        return np.where(pinned_codes(plain)[columns.drawn[self.column].codes], -1, cycle.of(ticks))
+        return np.where(_pinned_codes(plain)[columns.drawn[self.column].codes], -1, cycle.of(ticks))
 
     def encode(self, columns: Columns, codec: Codec) -> Codes:
         return (self.phases(columns) % codec.size).astype(np.uint16)
@@ -151,7 +151,7 @@ class Phase(Derived, frozen=True):
         return np.where(first < end, chosen * index.unit + rests, np.nan)
 
 
-def pinned_codes(codec: Codec) -> Codes:
+def _pinned_codes(codec: Codec) -> Booleans:
     """Which codes have no value, or a single one."""
     is_pinned = np.ones(codec.size, bool)
     if codec.bins:
@@ -176,13 +176,15 @@ class _Index:
     def rank(self, keys: Integers, units: Integers) -> Integers:
         """How many units with each key come before each of these, from zero."""
         periods, places = np.divmod(units, len(self.keys))
-        within = _core.search_sorted(self.ordered, keys * len(self.keys) + places - 0.5)
-        return periods * np.diff(self.starts)[keys] + within - self.starts[keys]
+        within = _core.search_sorted(
+            self.ordered, (keys * len(self.keys) + places - 1.0).astype(float)
+        )
+        return np.asarray(periods * np.diff(self.starts)[keys] + within - self.starts[keys])
 
     def unit_at(self, keys: Integers, ranks: Integers) -> Integers:
         periods, within = np.divmod(ranks, np.maximum(np.diff(self.starts), 1)[keys])
         found = self.ordered.take(self.starts[keys] + within, mode="clip").astype(np.int64)
-        return periods * len(self.keys) + found % len(self.keys)
+        return np.asarray(periods * len(self.keys) + found % len(self.keys))
 
 
 @cache

@@ -100,8 +100,8 @@ class Exceptions(Residual, frozen=True):
 
     def encode(self, columns: Columns, codec: Codec) -> Codes:
         follows = ~np.isnan(self.guesses(columns)) if self.is_strict else self.follows(columns)
-        ticks, own = columns.ticks(self.column), np.uint16(codec.other_class)
-        own = np.where(np.isnan(ticks), own, binned(codec, ticks) if codec.bins else own)
+        ticks, other = columns.ticks(self.column), codec.other_class
+        own = np.where(np.isnan(ticks), other, binned(codec, ticks) if codec.bins else other)
         return self._with_words(columns, codec, np.where(follows, _follows_code(codec), own))
 
     def _by_formula(self, columns: Columns, own: Drawn, codec: Codec) -> Booleans:

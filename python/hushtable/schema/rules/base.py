@@ -14,7 +14,7 @@ from hushtable.errors import LimitError, SchemaError
 from hushtable.estimation.blend import Blend
 from hushtable.estimation.measurement import Measurement
 from hushtable.features.codec import Codec, Drawn
-from hushtable.features.derived import Derived
+from hushtable.features.derived import SavedDerived
 from hushtable.features.feature import Feature
 
 MOST_HINT_CELLS = 100_000
@@ -100,7 +100,7 @@ class BaseRule(Declared, frozen=True):
         self.places(features)
         return []
 
-    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[Derived]:
+    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[SavedDerived]:
         """The features that model it. Beside those that it determines, it may write `free` ones."""
         return []
 

@@ -13,7 +13,7 @@ from hushtable.columns.types import Categorical, Column, Identifier, Text, plain
 from hushtable.errors import SchemaError
 from hushtable.estimation.blend import Blend
 from hushtable.features.codec import Codec, Drawn
-from hushtable.features.derived import Derived, Exceptions, Gap, Ratio
+from hushtable.features.derived import Exceptions, Gap, Ratio, SavedDerived
 from hushtable.features.derived.columns import Columns
 from hushtable.features.feature import Feature
 from hushtable.features.formula import parse
@@ -83,7 +83,7 @@ class Computed(_FormulaRule, frozen=True):
         share = f"{self.share:.1%}" if 0.99 < self.share < 1 else f"{self.share:.0%}"
         return f"{self.column} = {self._formula_words} in {share} of rows"
 
-    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[Derived]:
+    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[SavedDerived]:
         return [Exceptions(self.column, self.formula, self.share == 1)]
 
     @classmethod
@@ -140,6 +140,6 @@ class Near(_FormulaRule, frozen=True):
         relation = "a ratio to" if self.ratio else "a gap from"
         return f"{self.column} is modelled as {relation} {self._formula_words}"
 
-    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[Derived]:
+    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[SavedDerived]:
         kind = Ratio if self.ratio else Gap
         return [kind(self.column, self.formula)] if features[self.column].codec.bins else []

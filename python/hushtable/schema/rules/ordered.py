@@ -13,7 +13,7 @@ from hushtable.errors import SchemaError
 from hushtable.estimation.blend import Blend
 from hushtable.estimation.measurement import Measurement
 from hushtable.features.codec import Codec, Drawn
-from hushtable.features.derived import Derived, Gap
+from hushtable.features.derived import Gap, SavedDerived
 from hushtable.features.feature import Feature
 from hushtable.features.formula import quoted
 from hushtable.schema.rules.base import MOST_HINT_CELLS, BaseRule, Constraint, pair_table
@@ -50,7 +50,7 @@ class Ordered(BaseRule, frozen=True):
     def words(self) -> str:
         return f"{self.first} {'<' if self.strict else '≤'} {self.second}"
 
-    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[Derived]:
+    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[SavedDerived]:
         """The gap, unless the bins already decide the order."""
         first, second = (features[name].codec.bins for name in self.columns)
         if not (first and second) or first.scale.zone != second.scale.zone:
@@ -61,11 +61,12 @@ class Ordered(BaseRule, frozen=True):
         if high <= other_low or other_high <= low or (first.are_points and second.are_points):
             return []
         widths = {self.first: high - low, self.second: other_high - other_low}
-        return [
+        gaps: list[SavedDerived] = [
             Gap(column, quoted(source), wraps=False)
             for source, column in (self.columns, self.columns[::-1])
             if column in free and widths[source] <= _MOST_WIDTH_RATIO * widths[column]
-        ][:1]
+        ]
+        return gaps[:1]
 
     def check_types(self, columns: Iterable[Column | None]) -> None:
         known = [column for column in columns if column is not None]

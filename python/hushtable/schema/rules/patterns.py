@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar, get_args
 
 from hushtable.errors import SchemaError
-from hushtable.features.derived import Derived, Phase, SetFlag
+from hushtable.features.derived import Phase, SavedDerived, SetFlag
 from hushtable.features.derived.flags import flag_codes
 from hushtable.features.derived.phases import CycleName, cycle_of
 from hushtable.features.feature import Feature
@@ -55,7 +55,7 @@ class Cycle(BaseRule, frozen=True):
             [f"Column {self.column!r} has no {listed(unused)}: check its type."] if unused else []
         )
 
-    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[Derived]:
+    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[SavedDerived]:
         usable = self._usable(features[self.column])
         days = [own for own in usable if own not in ("round", "hour")]
         return [
@@ -102,7 +102,7 @@ class OneOf(BaseRule, frozen=True, tag="one_of"):
             if not flag_codes(features[place].codec)
         ]
 
-    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[Derived]:
+    def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[SavedDerived]:
         flags = tuple(name for name in self.flags if flag_codes(features[name].codec))
         return [SetFlag(flags)] if len(flags) > 1 else []
 
