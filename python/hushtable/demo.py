@@ -5,7 +5,10 @@ import pandas as pd
 
 
 def residents(rows: int = 20_000, seed: int = 0) -> pd.DataFrame:
-    """Age, income, housing, pets and a date, with links between them and some missing values."""
+    """Age, income, housing, pets and two dates, with links between them and some missing values.
+
+    Tax is a fifth of income, and the interviews were held in office hours.
+    """
     rng = np.random.default_rng(seed)
     age = (18 + 75 * rng.beta(1.6, 2.6, rows)).astype(np.int64)
     earning = np.exp(10.7 - ((age - 50) / 35) ** 2 + rng.normal(0, 0.45, rows)).round(2)
@@ -20,11 +23,15 @@ def residents(rows: int = 20_000, seed: int = 0) -> pd.DataFrame:
     )
     table.loc[rng.random(rows) < 0.08, "income"] = np.nan
     table.loc[rng.random(rows) < np.where(housing == "shared", 0.3, 0.02), "moved_in"] = pd.NaT
+    table.insert(2, "tax", (table["income"] * 0.2).round(2))
+    days = np.busday_offset("2026-01-05", rng.integers(0, 250, rows))
+    table["interviewed"] = days + rng.integers(9 * 60, 17 * 60, rows).astype("timedelta64[m]")
     return table
 
 
 def figures(table: pd.DataFrame) -> dict[str, str]:
     """A few things that an analyst might ask of the residents."""
+    earning, at = table[table["income"] > 0], table["interviewed"].dt
     owns = table["housing"] == "owned"
     return {
         "Rows": f"{len(table):,}",
@@ -32,8 +39,10 @@ def figures(table: pd.DataFrame) -> dict[str, str]:
         "Median income": f"{table['income'].median():,.0f}",
         "Income is zero": f"{(table['income'] == 0).mean():.1%}",
         "Income is missing": f"{table['income'].isna().mean():.1%}",
+        "Tax is a fifth of income": f"{((earning.tax - earning.income / 5).abs() < 0.01).mean():.1%}",
         "Own their home, under 35": f"{owns[table['age'] < 35].mean():.1%}",
         "Own their home, 35 and over": f"{owns[table['age'] >= 35].mean():.1%}",
         "Mean pets of owners": f"{table['pets'][owns].mean():.2f}",
         "Median year moved in": f"{table['moved_in'].dt.year.median():.0f}",
+        "Interviewed in office hours": f"{(at.hour.between(9, 16) & (at.day_of_week < 5)).mean():.1%}",
     }

@@ -21,4 +21,6 @@ def demo(epsilon: float) -> None:
     comparison = pd.DataFrame({"Made-up original": figures(real), "Synthetic": figures(synthetic)})
     click.echo(f"Synthetic rows, from no schema:\n\n{synthetic.head().to_string(index=False)}\n")
     click.echo(f"{model.receipt}\n\n{comparison.to_string()}\n")
+    found = "".join(f"  {rule.words}\n" for rule in model.schema.rules)
+    click.echo(f"Found in the noisy counts:\n{found}" if found else "", nl=bool(found))
     click.echo("On your own table: hushtable synth people.csv -o synthetic.csv --epsilon 1")

@@ -171,8 +171,7 @@ class NoisyHistogram:
         for piece, (mass, variance) in enumerate(zip(self.mass, self.variance, strict=True)):
             own = slice(firsts[piece], firsts[piece + 1])
             if mass or is_spike[own].any() or counts[own].max() > noise.threshold(SETTINGS.clear_z):
-                is_even = widths[own].max() < 3 * widths[own].min() and not is_spike[own].any()
-                starts, *found = _split(counts[own], is_spike[own], is_even, mass, variance, noise)
+                starts, *found = _split(counts[own], is_spike[own], widths[own], mass, variance, noise)
                 pieces.append((edges[own][starts], *found))
             else:
                 pieces.append((edges[own][:1], np.zeros(1), np.array([variance])))
@@ -194,7 +193,7 @@ class NoisyHistogram:
 def _split(
     counts: Floats,
     is_spike: Booleans,
-    is_even: bool,
+    widths: Floats,
     mass: float,
     variance: float,
     noise: NoiseScale,
@@ -206,13 +205,16 @@ def _split(
     if parts == 1:
         return np.zeros(1, int), np.array([total]), np.array([total_variance])
     counts = counts + (total - counts.sum()) / parts
-    starts, is_sure = _runs(counts, is_spike, total, noise)
+    starts, is_sure = _runs(counts, is_spike, widths, total, noise)
     lengths = np.diff(starts, append=parts)
     sums, shares = np.add.reduceat(counts, starts), lengths / parts
     variances = lengths * noise_variance * (1 - shares) + shares**2 * total_variance
     if is_sure.all():
-        is_even &= len(starts) == parts
-        return starts, evened(sums, noise.sigma) if is_even else sums.clip(0), variances
+        widths = np.add.reduceat(widths, starts)
+        # Beside a spike, or a part that is far denser than the rest, an empty part may be so.
+        is_even = widths.max() < 3 * widths.min() or noise_share(sums, noise.sigma, widths) > 0.25
+        is_even &= len(starts) == parts and not is_spike.any()
+        return starts, evened(sums, noise.sigma, widths) if is_even else sums.clip(0), variances
     # Noise in a long run would scatter rows far from all the others, so it must clear more. So must
     # any run in a piece whose rows one part explains.
     is_explained = counts.max() > SETTINGS.bunched_share * total and counts.max() > noise.threshold(
@@ -227,15 +229,15 @@ def _split(
 
 
 def _runs(
-    counts: Floats, is_spike: Booleans, total: float, noise: NoiseScale
+    counts: Floats, is_spike: Booleans, widths: Floats, total: float, noise: NoiseScale
 ) -> tuple[Integers, Booleans]:
     """Where each run of parts that cannot be told apart starts, and which surely hold rows."""
     parts = len(counts)
     z = SETTINGS.part_z if parts <= SETTINGS.few_parts else SETTINGS.many_parts_z
     stands_out = is_spike | (counts > noise.threshold(z))
     is_clear = with_neighbours(stands_out, counts, noise)
-    is_dense = total > SETTINGS.hint_z * noise.sigma * parts
-    if is_dense and (is_clear.all() or noise_share(counts, noise.sigma) > 0.5):
+    is_dense = total > SETTINGS.hint_z * noise.sigma * widths.sum() / widths.max()
+    if is_dense and (is_clear.all() or noise_share(counts, noise.sigma, widths) > 0.5):
         return np.arange(parts), np.ones(parts, bool)
     is_sure = is_clear.copy()
     rest, lost = np.flatnonzero(~is_clear), total - counts[is_clear].sum()

@@ -31,15 +31,19 @@ def with_neighbours(is_clear: Booleans, counts: Floats, noise: NoiseScale) -> Bo
     return np.asarray(is_likely & has_clear[runs])
 
 
-def noise_share(counts: Floats, sigma: float) -> float:
+def noise_share(counts: Floats, sigma: float, widths: Floats | None = None) -> float:
     """How much of the counts' unevenness noise explains (James and Stein)."""
-    uneven = counts - counts.mean()
+    uneven = counts - _level(counts, widths)
     return float(np.clip((len(counts) - 3) * sigma**2 / max(uneven @ uneven, 1e-9), 0, 1))
 
 
-def evened(counts: Floats, sigma: float) -> Floats:
+def evened(counts: Floats, sigma: float, widths: Floats | None = None) -> Floats:
     """Counts that are all believed to hold rows, less the unevenness that noise explains."""
-    mean = max(float(counts.mean()), 0.0)
-    return np.maximum(
-        counts + (mean - counts) * noise_share(counts, sigma), mean * SETTINGS.even_floor
-    )
+    level, share = _level(counts, widths).clip(0), noise_share(counts, sigma, widths)
+    return np.maximum(counts + (level - counts) * share, level * SETTINGS.even_floor)
+
+
+def _level(counts: Floats, widths: Floats | None) -> Floats:
+    """The counts if their rows lay evenly."""
+    widths = np.ones(len(counts)) if widths is None else widths
+    return np.asarray(counts.sum() * (widths / widths.sum()))

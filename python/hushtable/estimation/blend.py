@@ -162,6 +162,14 @@ class Blend:
         found = self._conditioned([], _NO_PATTERN, chances, _MOST_CELLS)
         return float(_corrected(*found).sum())
 
+    def can_condition(self, columns: Collection[int], max_cells: int) -> bool:
+        """Whether conditions on all these columns would fit in tables of this size."""
+        try:
+            self._conditioned([], _NO_PATTERN, {c: np.ones(self.sizes[c]) for c in columns}, max_cells)
+        except LimitError:
+            return False
+        return True
+
     def chances_given(self, fixed: Mapping[int, Codes], chances: Mapping[int, Floats]) -> Floats:
         """As `chance`, for each row, given its codes in other columns."""
         patterns, numbers = _patterns(np.array(list(fixed.values()), np.uint16))

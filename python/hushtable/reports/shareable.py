@@ -64,7 +64,8 @@ class Section:
     tables: list[Fit]
     structure: Arcs
     measured_pairs: int
-    has_rules: bool
+    rules: list[str]  # declared
+    found: list[str]
 
     @property
     def doubts(self) -> list[tuple[list[str], list[str]]]:
@@ -110,7 +111,8 @@ def _section(release: Release, index: int) -> Section:
         sorted(tables, key=lambda table: -max(table.noise, table.gap or 0)),
         arcs(model.names, _strongest(model, list(islice(candidates, _MOST_PAIRS)))),
         len(pairs),
-        bool(model.rules),
+        [rule.words for rule in model.rules],
+        [rule.words for rule in model.found],
     )
 
 

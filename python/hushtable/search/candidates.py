@@ -87,8 +87,7 @@ def _pair(target: Profile, source: Profile) -> Iterator[Arithmetic]:
             shift = rounded(target.mean - sign * source.mean, target.step or target.spread / 100)
             if abs(shift) > target.spread * _MEAN_ERROR / 5:
                 yield _sum(target, [source], [sign])._replace(constant=shift)
-    if target.bits >= source.bits - 1:
-        yield from _product(target, [(source, 1)])
+    yield from _product(target, [(source, 1)])
 
 
 def _products(columns: Sequence[Profile]) -> Iterator[Arithmetic]:
@@ -129,8 +128,11 @@ def _product(target: Profile, factors: Sequence[tuple[Profile, int]]) -> Iterato
     off = abs(mean - decade * math.log(10))
     if off < math.log(_SPREAD_ERROR) and (decade or len(factors) > 1):
         yield Arithmetic(target.name, terms, 10.0**decade, is_product=True)
-    if off > 0.03:
-        yield Arithmetic(target.name, terms, float(f"{math.exp(mean):.3g}"), is_product=True)
+    # A lone factor, such as a rate of tax, is common and cheap to try at several sizes.
+    sizes = np.exp(mean + (np.linspace(-0.1, 0.1, 11) if len(factors) == 1 else np.zeros(1)))
+    constants = {float(f"{own:.{digits}g}") for own in sizes for digits in (2, 3)[len(sizes) == 1 :]}
+    for constant in sorted(constants - {1.0}) if off > 0.03 or len(factors) == 1 else ():
+        yield Arithmetic(target.name, terms, constant, is_product=True)
 
 
 def powered(operand: str, power: int) -> str:

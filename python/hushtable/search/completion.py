@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 
 from hushtable import _core
-from hushtable.base.arrays import Booleans, Codes, Floats
+from hushtable.base.arrays import Booleans, Codes, Floats, Integers
 from hushtable.columns.types import Column, Numeric
+from hushtable.estimation.blend import Blend
 from hushtable.estimation.measurement import Measurement
 from hushtable.features.codec import Drawn
 from hushtable.features.derived import Derived, Exceptions, Gap, LabelPlace, Phase, Ratio
@@ -90,12 +91,13 @@ def completed(
     drawn = trial.draw(SETTINGS.drawn_rows, rng, {}, {}, is_balanced=False)
     columns = model.derivation.columns(dict(enumerate(drawn)))
     blend, shares = model.blend, dict[Derived, float]()
+    replaced: list[int] = []
     for place, step in steps.items():
         for name in step.writes if step.replaces else ():
             column = model.names.index(name)
             sources = [model.names.index(own) for own in step.sources[: SETTINGS.max_parents]]
-            parents = _merges(model, drawn, place, sources)
-            blend = blend.with_last(column, parents, _table(model, drawn, parents, column))
+            replaced.append(column)
+            blend = _with_column(blend, model, drawn, [*sources, place], replaced)
             if name in exact:
                 features[column] = _reaching(model.features[column], columns.ticks(name))
         if isinstance(step, Exceptions):
@@ -140,23 +142,30 @@ def _reaching(feature: Feature, ticks: Floats) -> Feature:
     return msgspec.structs.replace(feature, column=column)
 
 
-def _merges(
-    model: TableModel, drawn: Sequence[Drawn], place: int, sources: Sequence[int]
-) -> dict[int, Codes]:
-    """For the derived feature and the sources: as many codes each as the table has room for."""
-    used = {
-        column: np.bincount(drawn[column].codes, minlength=model.codecs[column].size)
-        for column in (place, *sources)
-    }
-    merges, room = {}, float(SETTINGS.parent_cells)
-    for left, column in reversed(
-        list(enumerate(sorted(used, key=lambda c: -np.count_nonzero(used[c])), 1))
-    ):
-        groups = max(int(room ** (1 / left)), 2)
-        merges[column] = merged_codes(
-            used[column].astype(float) + 1e-9, model.codecs[column].bin_count, groups
-        )
-        room /= min(int(merges[column].max()) + 1, int(np.count_nonzero(used[column])))
+def _with_column(
+    blend: Blend, model: TableModel, drawn: Sequence[Drawn], inputs: list[int], replaced: list[int]
+) -> Blend:
+    """The last of `replaced`, from as fine a table as leaves conditions on them all affordable."""
+    counts = {c: np.bincount(drawn[c].codes, minlength=model.codecs[c].size) for c in inputs}
+    counts = {column: own for column, own in counts.items() if np.count_nonzero(own) > 1}
+    first = dict(list(counts.items())[:1])
+    for some, room in [*((counts, SETTINGS.parent_cells >> own) for own in (0, 3, 6)), (first, 256)]:
+        parents = _merges(model, some, room)
+        wider = blend.with_last(replaced[-1], parents, _table(model, drawn, parents, replaced[-1]))
+        if wider.can_condition(replaced, SETTINGS.conditioned_cells):
+            break
+    return wider
+
+
+def _merges(model: TableModel, counts: Mapping[int, Integers], room: float) -> dict[int, Codes]:
+    """As many codes for each as make `room` cells in all. Those with few leave more to the rest."""
+    merges = {}
+    for done, column in enumerate(sorted(counts, key=lambda c: int(np.count_nonzero(counts[c])))):
+        groups, own = max(int(room ** (1 / (len(counts) - done))), 2), counts[column]
+        merge = merged_codes(own + np.float64(1e-9), model.codecs[column].bin_count, groups)
+        # A merged code that no row has joins the one before it.
+        merges[column] = (np.cumsum(np.bincount(merge, own) > 0) - 1).clip(0).astype(np.uint16)[merge]
+        room /= int(merges[column].max()) + 1
     return merges
 
 

@@ -113,6 +113,7 @@ class FormulaSearch:
             )
             return SETTINGS.few_values_bar * MAX_POINTS * (1 - commonest) * target.present + penalty
         bar = SETTINGS.date_bar if target.scale.is_date else SETTINGS.bar
+        bar = SETTINGS.ratio_bar if candidate.is_product and len(sources) == 1 else bar
         if len(sources) == 1:
             # Either could be derived from the other. Prefer the later, the less cyclic, and the one
             # that is more often missing.
@@ -128,7 +129,11 @@ class FormulaSearch:
         # A group's fullest cell also holds a few more rows than its share, by chance.
         each = self.search.sample_rows * target.present / grouping.groups.size
         chance = sum(min(own + 2.5 * (own / each) ** 0.5 + 1 / each, 1) for own in fullest)
-        return (chance * MAX_POINTS / len(LEVELS) + SETTINGS.grouping_bar) * target.present
+        # A few groups cannot earn much, even if their ranges lie wholly apart.
+        groups, points = grouping.groups.size, MAX_POINTS / len(LEVELS)
+        apart = sum(min(own * groups, 1) for own in fullest) * SETTINGS.apart_share
+        bar = min(chance * points + SETTINGS.grouping_bar, max(apart, chance * 1.4) * points)
+        return float(bar * target.present)
 
     def _keys(self) -> Iterator[Groups]:
         """The columns most of whose rows are in groups that are large enough to learn about."""
@@ -136,7 +141,7 @@ class FormulaSearch:
         for name, profile in self.search.profiles.items():
             codec = profile.feature.codec
             levels = levels_of(codec, SETTINGS.max_group_labels if not codec.bins else 64)
-            if len(levels) < 3 or (codec.bins and unit_of(profile.scale) > 1):
+            if len(levels) < 2 or (codec.bins and unit_of(profile.scale) > 1):
                 continue
             counts = profile.counts[: codec.other_class] / profile.counts.sum() * self.search.rows
             each = counts * min(1, len(counts) / len(levels))
@@ -249,7 +254,8 @@ class FormulaSearch:
 
 def _rule(formula: Arithmetic, target: Profile, closeness: _Closeness) -> Rule | None:
     hits, near, unsourced = closeness
-    is_near = near >= SETTINGS.near_points[target.scale.is_date] and hits < SETTINGS.exact_share
+    least = SETTINGS.ratio_bar if formula.is_product else SETTINGS.near_points[target.scale.is_date]
+    is_near = near >= least and hits < SETTINGS.exact_share
     is_unique = getattr(target.feature.column, "unique", None)
     if is_near and unsourced < SETTINGS.most_unsourced and not (target.has_few_values or is_unique):
         # A product that is off by a rounding only has a gap, and otherwise a ratio.

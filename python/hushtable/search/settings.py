@@ -35,9 +35,11 @@ class Settings(NamedTuple):
     # What a candidate must earn: fewer false finds, or fewer missed ones.
     bar: float = 2.2
     date_bar: float = 0.7  # a gap between dates is worth modelling even if it is long
+    ratio_bar: float = 1.3  # and so is a ratio to one column
     few_values_bar: float = 0.85  # of the most, where bins can hold most of the link anyway
     flags_bar: float = 0.6  # likewise
     grouping_bar: float = 1.3  # above what chance gives
+    apart_share: float = 0.87  # or this much of what ranges that lie apart would earn
     grouping_bits: float = 6.5  # of a column, from which a cross-table cannot hold its values
     term_penalty: float = 0.12
     digit_penalty: float = 0.04
@@ -73,6 +75,7 @@ class Settings(NamedTuple):
     empty_z: float = 2.5  # the others are dropped if all of them together are under this
     drawn_rows: int = 60_000  # from the model, to put the derived columns back
     parent_cells: int = 2_048  # of their tables: closer proposals for `given=`, or a smaller file
+    conditioned_cells: int = 1 << 22  # that a condition on all of them may take
     max_parents: int = 3
     # Empty regions: fewer impossible rows, or more rare true ones.
     region_rows: tuple[int, int] = (30_000, 200_000)  # drawn from the model; real ones, at first
