@@ -39,6 +39,11 @@ RULES = [
     ht.Forbidden({"age": ht.Range(high=20), "housing": ["owned", None]}),
     ht.FixedBy("owns", by="housing"),
     ht.Ordered("pets", "age"),
+    ht.Computed("tax", "income / 5"),
+    ht.Near("interviewed", "moved_in + 100"),
+    ht.PerLabel("income", by="housing"),
+    ht.Cycle("seen", ["hour", "day", "weekday"]),
+    ht.OneOf(["rents", "shares"]),
 ]
 
 
@@ -47,6 +52,8 @@ def table() -> pd.DataFrame:
     return rows.assign(
         id=rows.index // 2,
         owns=rows["housing"] == "owned",
+        rents=rows["housing"] == "rented",
+        shares=rows["housing"] == "shared",
         housing=rows["housing"].astype("category"),
         pets=rows["pets"].astype("uint8"),
         score=["?", "1.5", "2"] * 200,
@@ -127,8 +134,8 @@ class ModelTarget:
             ht.fit(rows, **options),
             ht.fit(rows, **options | {"method": "auto", "epsilon": 2}),
             ht.combine([ht.fit(rows, **options | {"method": "privbayes"})] * 2),
-            ht.fit(rows, schema=ht.Schema(rules=RULES), **options),
-            ht.fit(rows.iloc[:, :6], person="id", **options),
+            ht.fit(rows, schema=ht.Schema(rules=RULES), **options | {"epsilon": 60}),
+            ht.fit(rows.iloc[:, :8], person="id", **options),
             ht.fit_tables(
                 {"homes": homes, "rows": rows[["id", "pets"]]},
                 person_table="homes",

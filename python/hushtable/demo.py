@@ -23,8 +23,8 @@ def residents(rows: int = 20_000, seed: int = 0) -> pd.DataFrame:
     )
     table.loc[rng.random(rows) < 0.08, "income"] = np.nan
     table.loc[rng.random(rows) < np.where(housing == "shared", 0.3, 0.02), "moved_in"] = pd.NaT
-    table.insert(2, "tax", (table["income"] * 0.2).round(2))
-    days = np.busday_offset("2026-01-05", rng.integers(0, 250, rows))
+    table["tax"] = (table["income"] * 0.2).round(2)
+    days = rng.choice(pd.bdate_range("2026-01-05", periods=250).to_numpy("datetime64[s]"), rows)
     table["interviewed"] = days + rng.integers(9 * 60, 17 * 60, rows).astype("timedelta64[m]")
     return table
 
@@ -32,6 +32,8 @@ def residents(rows: int = 20_000, seed: int = 0) -> pd.DataFrame:
 def figures(table: pd.DataFrame) -> dict[str, str]:
     """A few things that an analyst might ask of the residents."""
     earning, at = table[table["income"] > 0], table["interviewed"].dt
+    is_taxed = (earning["tax"] - earning["income"] / 5).abs() < 0.01
+    in_office = at.hour.between(9, 16) & (at.day_of_week < 5)
     owns = table["housing"] == "owned"
     return {
         "Rows": f"{len(table):,}",
@@ -39,10 +41,10 @@ def figures(table: pd.DataFrame) -> dict[str, str]:
         "Median income": f"{table['income'].median():,.0f}",
         "Income is zero": f"{(table['income'] == 0).mean():.1%}",
         "Income is missing": f"{table['income'].isna().mean():.1%}",
-        "Tax is a fifth of income": f"{((earning.tax - earning.income / 5).abs() < 0.01).mean():.1%}",
+        "Tax is a fifth of income": f"{is_taxed.mean():.1%}",
         "Own their home, under 35": f"{owns[table['age'] < 35].mean():.1%}",
         "Own their home, 35 and over": f"{owns[table['age'] >= 35].mean():.1%}",
         "Mean pets of owners": f"{table['pets'][owns].mean():.2f}",
         "Median year moved in": f"{table['moved_in'].dt.year.median():.0f}",
-        "Interviewed in office hours": f"{(at.hour.between(9, 16) & (at.day_of_week < 5)).mean():.1%}",
+        "Interviewed in office hours": f"{in_office.mean():.1%}",
     }

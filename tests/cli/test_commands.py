@@ -45,7 +45,7 @@ def test_synth_writes_the_same_columns_and_about_as_many_rows(run):
 def test_standard_output_has_only_data_and_a_seed_repeats_it(run):
     first, second = (run(f"synth people.csv -o - --rows 9 --insecure-seed 1 {QUICK}") for _ in "12")
     assert first == second
-    assert pd.read_csv(io.StringIO(first[1])).shape == (9, 5)
+    assert pd.read_csv(io.StringIO(first[1])).shape == (9, 7)
     assert "not private" in first[2]
 
 
@@ -59,7 +59,7 @@ def test_fit_inspect_edit_and_sample(run):
     run(f"fit people.csv -o second.model --schema schema.toml {QUICK}")
     assert "boat" in ht.load("second.model").schema["housing"].labels
     assert run("sample second.model -o out.parquet --rows 50")[0] == 0
-    assert pd.read_parquet("out.parquet").shape == (50, 5)
+    assert pd.read_parquet("out.parquet").shape == (50, 7)
 
 
 @pytest.mark.parametrize(

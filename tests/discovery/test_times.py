@@ -116,7 +116,8 @@ def test_packed_columns_come_back_in_their_own_form(fit, moments, form, storage)
     if storage in ("int64", "float64"):
         made = made.dropna().astype("int64").astype(str).str.zfill(width)
     assert (parsed(made, form).dt.strftime(form) == made.astype(str)).all()
-    assert made.astype(float).median() == pytest.approx(real.astype(float).median(), rel=0.03)
+    times = parsed(moments.dt.strftime(form), form)
+    assert abs(parsed(made, form).median() - times.median()) < 0.03 * (times.max() - times.min())
 
 
 NOT_PACKED = {
@@ -155,6 +156,14 @@ def test_a_packed_column_keeps_its_number_for_unknown(fit, moments, unknown):
     assert not model.schema["x"].missing
     assert parsed(made[made != unknown], "%Y%m%d").dt.year.between(2020, 2024).all()
     assert model.count({"x": unknown}) == pytest.approx(ROWS / 5, rel=0.1)
+
+
+@pytest.mark.parametrize("odd", ["01 APR\u0130L 2024", "01 Augu\u017ft 2024", "01 April 2024\0x"])
+def test_an_odd_cell_under_a_format_changes_no_other(odd):
+    cells, scale = ["01 April 2024"] * 99, Scale("datetime", format="%d %B %Y")
+    seconds = scale.read(Cells(pa.array([odd, *cells])))
+    assert np.isnan(seconds[0])
+    assert (seconds[1:] == pd.Timestamp("2024-04-01").timestamp()).all()
 
 
 def test_conditions_on_packed_columns(fit, moments):

@@ -69,7 +69,7 @@ def test_scores_need_no_extra(people, monkeypatch, tmp_path):
         monkeypatch.setitem(sys.modules, module, None)
     reports.page._environment.cache_clear()
     result = ht.evaluate(people, people, holdout=people)
-    assert result.to_dict()["two_way"]["scored"] == 10
+    assert result.to_dict()["two_way"]["scored"] == 21
     assert result._repr_html_() is None
     for action in (
         reports.page.require_report_extra,

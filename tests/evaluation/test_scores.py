@@ -160,7 +160,13 @@ def test_keys_and_lone_columns_are_left_out_with_a_note(people):
         code=[f"k{i}" for i in range(count)], row=range(count), user_id=np.arange(count) // 3
     )
     result = ht.evaluate(real, real.drop(columns="pets").assign(code="new"), ignore="age")
-    assert {column.name for column in result.scores.columns} == {"income", "housing", "moved_in"}
+    assert {column.name for column in result.scores.columns} == {
+        "income",
+        "housing",
+        "moved_in",
+        "tax",
+        "interviewed",
+    }
     assert result.scores.notes == [
         "Left out, being in one table only: 'pets'.",
         "Left out, as keys or free text: 'code', 'row', 'user_id'.",

@@ -49,11 +49,16 @@ def test_a_label_keeps_its_small_effect_on_a_number():
     assert made == pytest.approx(real, abs=2.5)
 
 
-def test_more_budget_tightens_a_near_copy():
+def test_more_budget_tightens_a_curve():
+    """No formula that is searched for gives it, so the method's own tables must."""
     table = related(20_000, 4)
-    table["twin"] = table["c0"] + np.random.default_rng(1).integers(-1, 2, len(table))
+
+    def curve(rows):
+        return (rows["c0"] - 500).abs() + 50
+
+    table["bent"] = curve(table) + np.random.default_rng(1).integers(-1, 2, len(table))
     samples = [fit(table, epsilon).sample(seed=0) for epsilon in (1, 10, 100)]
-    loose, closer, closest = ((own["twin"] - own["c0"]).between(-1, 1).mean() for own in samples)
+    loose, closer, closest = ((own["bent"] - curve(own)).between(-1, 1).mean() for own in samples)
     assert loose + 0.2 < closer < closest - 0.05
 
 

@@ -47,7 +47,7 @@ def test_given_cells_come_back_as_they_were(model):
     given = residents(300, seed=5)[["income", "moved_in"]]
     given.loc[0, "income"] = 9e9
     pd.testing.assert_frame_equal(model.sample(given=given)[given.columns], given)
-    assert model.sample(given=given.iloc[:0]).shape == (0, 5)
+    assert model.sample(given=given.iloc[:0]).shape == (0, 7)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,12 @@ def test_measurements_are_labelled_and_as_noisy_as_they_say(model):
     assert frames
     for frame in frames:
         assert ((frame["count"] - real).abs() < 5 * frame["sigma"]).all()
-    assert sum(frame.index.nlevels == 2 for frame in model.measurements) == 4
+    # A spanning tree, over all the features but the one that a formula gives.
+    features = len(model.release.tables[0].features)
+    assert sum(frame.index.nlevels == 2 for frame in model.measurements) in (
+        features - 2,
+        features - 1,
+    )
 
 
 def test_the_structure_lists_parents_before_their_children(model):

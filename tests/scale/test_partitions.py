@@ -26,6 +26,7 @@ distributed = pytest.importorskip("distributed")
 def table():
     # The types that Parquet gives back, since a storage type is an input of the fit.
     stored = {"age": "Int64", "pets": "Int64", "moved_in": "datetime64[us]"}
+    stored["interviewed"] = "datetime64[us]"
     return residents(12_000).astype(stored).assign(who=np.arange(12_000) // 3)
 
 

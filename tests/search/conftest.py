@@ -19,7 +19,9 @@ def fit():
     def run(columns, epsilon=1.0, rules=(), declared=None, **options):
         table = pd.DataFrame(columns)
         table["ward"] = np.random.default_rng(9).choice(["east", "west", "annex"], len(table))
-        schema = ht.Schema({"ward": ht.Categorical(["east", "west", "annex"]), **(declared or {})}, rules)
+        schema = ht.Schema(
+            {"ward": ht.Categorical(["east", "west", "annex"]), **(declared or {})}, rules
+        )
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             warnings.simplefilter("ignore", ht.QualityWarning)

@@ -18,7 +18,9 @@ def days(rng, start="2005-01-01", span=6_000):
 @pytest.mark.parametrize("zone", [None, "Asia/Kolkata", "America/Chicago"])
 def test_hours_and_weekdays_are_those_of_the_columns_own_zone(fit, rng, zone):
     day = pd.Series(rng.choice(pd.bdate_range("2022-01-03", periods=300), ROWS))
-    at = (day + pd.to_timedelta(rng.integers(18 * 3_600, 24 * 3_600, ROWS), "s")).dt.tz_localize(zone)
+    at = (day + pd.to_timedelta(rng.integers(18 * 3_600, 24 * 3_600, ROWS), "s")).dt.tz_localize(
+        zone
+    )
     model = fit({"at": at})
     made = model.sample(seed=0)["at"]
     assert made.dt.tz == at.dt.tz
@@ -26,7 +28,10 @@ def test_hours_and_weekdays_are_those_of_the_columns_own_zone(fit, rng, zone):
     assert model.schema.rules == (ht.Cycle("at", ["hour", "weekday"]),)
 
 
-@pytest.mark.parametrize("anchor", [pd.offsets.MonthEnd, pd.offsets.QuarterEnd, pd.offsets.BMonthEnd, pd.offsets.MonthBegin])
+@pytest.mark.parametrize(
+    "anchor",
+    [pd.offsets.MonthEnd, pd.offsets.QuarterEnd, pd.offsets.BMonthEnd, pd.offsets.MonthBegin],
+)
 @pytest.mark.parametrize("delta", [0, 1e-9])
 def test_starts_and_ends_of_months(fit, rng, anchor, delta):
     real = days(rng, "1960-01-01", 22_000) + anchor(0)
@@ -55,7 +60,9 @@ def test_a_few_weekends_stay(fit, rng):
     day = days(rng, span=900)
     day = day.where((day.dt.day_of_week < 5) | (rng.random(ROWS) < 0.2), day - pd.Timedelta("3D"))
     made = fit({"day": day}).sample(seed=0)["day"]
-    assert (made.dt.day_of_week > 4).mean() == pytest.approx((day.dt.day_of_week > 4).mean(), abs=0.015)
+    assert (made.dt.day_of_week > 4).mean() == pytest.approx(
+        (day.dt.day_of_week > 4).mean(), abs=0.015
+    )
 
 
 def test_prices_that_often_end_in_99(fit, rng):

@@ -33,7 +33,21 @@ def test_arithmetic(text, value):
 
 @pytest.mark.parametrize(
     "text",
-    ["__import__('os').getcwd()", "a.real", "a[0]", "lambda: a", "open(a)", "a if b else 1", "a < b < 3", "3", "a +", "", "a\0", "(" * 900 + "a", "a + 1e999"],
+    [
+        "__import__('os').getcwd()",
+        "a.real",
+        "a[0]",
+        "lambda: a",
+        "open(a)",
+        "a if b else 1",
+        "a < b < 3",
+        "3",
+        "a +",
+        "",
+        "a\0",
+        "(" * 900 + "a",
+        "a + 1e999",
+    ],
 )
 def test_anything_else_is_refused(text, tmp_path):
     with pytest.raises(ht.SchemaError):
@@ -49,7 +63,9 @@ def test_a_formula_works_up_to_its_limit():
 
 def test_a_schema_file_cannot_run_code(tmp_path):
     formula = f"open({str(tmp_path / 'ran')!r}, 'w')"
-    (tmp_path / "s.toml").write_text(f"[[rules]]\ntype = 'computed'\ncolumn = 'a'\nformula = '''{formula}'''")
+    (tmp_path / "s.toml").write_text(
+        f"[[rules]]\ntype = 'computed'\ncolumn = 'a'\nformula = '''{formula}'''"
+    )
     with pytest.raises(ht.SchemaError, match="cannot hold"):
         ht.Schema.load(tmp_path / "s.toml")
     assert not (tmp_path / "ran").exists()
@@ -76,8 +92,16 @@ def test_rules_that_cannot_work_are_refused_free(fit, rules, problem):
 def test_declared_formulas_hold_though_the_real_rows_break_them(fit, rng, method):
     came = pd.Series(pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(0, 900, ROWS), "D"))
     real = {"came": came, "went": came + pd.Timedelta("4D"), "age": rng.integers(0, 90, ROWS)}
-    real |= {"nights": rng.integers(1, 9, ROWS), "is_old": rng.random(ROWS) < 0.5, "bill": rng.gamma(3, 200, ROWS).round(2)}
-    rules = [ht.Computed("went", "came + nights"), ht.Computed("is_old", "age >= 65"), ht.Computed("bill", "(went - came) * 99.5")]
+    real |= {
+        "nights": rng.integers(1, 9, ROWS),
+        "is_old": rng.random(ROWS) < 0.5,
+        "bill": rng.gamma(3, 200, ROWS).round(2),
+    }
+    rules = [
+        ht.Computed("went", "came + nights"),
+        ht.Computed("is_old", "age >= 65"),
+        ht.Computed("bill", "(went - came) * 99.5"),
+    ]
     rows = fit(real, 2, rules, method=method).sample(seed=0)
     assert ((rows["went"] - rows["came"]).dt.days == rows["nights"]).all()
     assert (rows["is_old"] == (rows["age"] >= 65)).all()
@@ -97,7 +121,9 @@ def test_a_formula_keeps_to_declared_bounds_and_other_rules(fit, rng):
 
 @pytest.mark.parametrize("strict", [False, True])
 def test_an_order_keeps_a_short_stay_short(fit, rng, strict):
-    came = pd.Series(pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(0, 20_000, ROWS), "h"))
+    came = pd.Series(
+        pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(0, 20_000, ROWS), "h")
+    )
     real = {"came": came, "went": came + pd.to_timedelta(rng.poisson(3, ROWS), "h")}
     rows = fit(real, rules=[ht.Ordered("came", "went", strict)]).sample(seed=0)
     hours = (rows["went"] - rows["came"]) / pd.Timedelta("1h")

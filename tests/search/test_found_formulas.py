@@ -25,13 +25,31 @@ def years_between(born, on):
 # Each is the sources, and how the last column follows from them.
 FORMULAS = {
     "copy": (lambda r: {"a": money(r)}, lambda t: t.a),
-    "difference": (lambda r: {"a": money(r, 900), "b": money(r, 80)}, lambda t: (t.a - t.b).round(2)),
-    "five parts": (lambda r: {k: money(r) for k in "abcde"}, lambda t: t[[*"abcde"]].sum(axis=1).round(2)),
+    "difference": (
+        lambda r: {"a": money(r, 900), "b": money(r, 80)},
+        lambda t: (t.a - t.b).round(2),
+    ),
+    "five parts": (
+        lambda r: {k: money(r) for k in "abcde"},
+        lambda t: t[[*"abcde"]].sum(axis=1).round(2),
+    ),
     "small counts": (lambda r: {k: r.poisson(2, ROWS) for k in "ab"}, lambda t: t.a + t.b),
-    "speed": (lambda r: {"km": money(r), "hours": r.uniform(1, 6, ROWS).round(1)}, lambda t: (t.km / t.hours).round(3)),
-    "pounds": (lambda r: {"kg": r.normal(75, 14, ROWS).round(1)}, lambda t: (t.kg * 2.2046).round(1)),
-    "percent": (lambda r: {"a": money(r, 700), "rate": r.integers(2, 30, ROWS)}, lambda t: (t.a * t.rate / 100).round(2)),
-    "discount": (lambda r: {"a": money(r), "off": r.choice([0, 0.1, 0.25], ROWS)}, lambda t: (t.a * (1 - t.off)).round(2)),
+    "speed": (
+        lambda r: {"km": money(r), "hours": r.uniform(1, 6, ROWS).round(1)},
+        lambda t: (t.km / t.hours).round(3),
+    ),
+    "pounds": (
+        lambda r: {"kg": r.normal(75, 14, ROWS).round(1)},
+        lambda t: (t.kg * 2.2046).round(1),
+    ),
+    "percent": (
+        lambda r: {"a": money(r, 700), "rate": r.integers(2, 30, ROWS)},
+        lambda t: (t.a * t.rate / 100).round(2),
+    ),
+    "discount": (
+        lambda r: {"a": money(r), "off": r.choice([0, 0.1, 0.25], ROWS)},
+        lambda t: (t.a * (1 - t.off)).round(2),
+    ),
     "product and fee": (
         lambda r: {"a": money(r), "n": r.integers(1, 7, ROWS), "fee": money(r, 2)},
         lambda t: (t.a * t.n + t.fee).round(2),
@@ -47,11 +65,17 @@ FORMULAS = {
     ),
     "due date": (lambda r: {"sent": dates(r)}, lambda t: t.sent + pd.Timedelta("30D")),
     "end of a call": (
-        lambda r: {"start": dates(r, span=500_000, unit="min"), "minutes": r.integers(1, 200, ROWS)},
+        lambda r: {
+            "start": dates(r, span=500_000, unit="min"),
+            "minutes": r.integers(1, 200, ROWS),
+        },
         lambda t: t.start + pd.to_timedelta(t.minutes, "min"),
     ),
     "month": (lambda r: {"seen": dates(r)}, lambda t: t.seen.dt.month),
-    "day of a timestamp": (lambda r: {"at": dates(r, span=10**8, unit="s")}, lambda t: t["at"].dt.floor("D")),
+    "day of a timestamp": (
+        lambda r: {"at": dates(r, span=10**8, unit="s")},
+        lambda t: t["at"].dt.floor("D"),
+    ),
 }
 
 
@@ -100,7 +124,9 @@ def test_exceptions_keep_their_rate_and_their_cause(fit, rng, share):
 @pytest.mark.parametrize("shares", [(0, 1), (0.15, 0.2)])
 def test_a_part_stays_within_its_whole(fit, rng, shares):
     whole = rng.lognormal(5, 0.8, ROWS).round(2)
-    rows = fit({"whole": whole, "part": (whole * rng.uniform(*shares, ROWS)).round(2)}).sample(seed=0)
+    rows = fit({"whole": whole, "part": (whole * rng.uniform(*shares, ROWS)).round(2)}).sample(
+        seed=0
+    )
     ratios = rows["part"] / rows["whole"]
     assert ratios.between(shares[0] - 0.01, shares[1] + 0.01).mean() > 0.99
     assert ratios.mean() == pytest.approx(np.mean(shares), rel=0.1)
@@ -144,7 +170,11 @@ def test_formulas_are_found_among_a_persons_rows(fit, rng):
 def test_plain_columns_give_nothing_for_little(fit, rng, delta):
     hidden = rng.normal(size=ROWS)
     real = {k: (100 + 15 * (hidden + rng.normal(size=ROWS))).round(1) for k in "abcd"}
-    model = fit({**real, "day": dates(rng), "is_high": hidden + rng.normal(size=ROWS) > 1}, delta=delta)
+    model = fit(
+        {**real, "day": dates(rng), "is_high": hidden + rng.normal(size=ROWS) > 1}, delta=delta
+    )
     assert not model.schema.rules
-    spent = {own: share for own, share in model.receipt.shares().items() if own.startswith("finding")}
+    spent = {
+        own: share for own, share in model.receipt.shares().items() if own.startswith("finding")
+    }
     assert 0 < sum(spent.values()) < 0.05

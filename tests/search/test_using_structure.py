@@ -13,7 +13,11 @@ ROWS = 20_000
 
 def invoices(seed=0):
     rng = np.random.default_rng(seed)
-    price, count, fee = rng.gamma(3, 9, ROWS).round(2), rng.integers(1, 9, ROWS), rng.gamma(2, 4, ROWS).round(2)
+    price, count, fee = (
+        rng.gamma(3, 9, ROWS).round(2),
+        rng.integers(1, 9, ROWS),
+        rng.gamma(2, 4, ROWS).round(2),
+    )
     sent = pd.Series(rng.choice(pd.bdate_range("2021-01-04", periods=700), ROWS))
     table = pd.DataFrame({"price": price, "count": count, "fee <b>": fee, "sent": sent})
     table["net"] = (price * count).round(2)
@@ -40,7 +44,12 @@ def many(model):
 
 @pytest.mark.parametrize(
     ("column", "ends"),
-    [("due", (300, 10_000)), ("net", (50, 55)), ("paid_on", ("2022-03-01", "2022-03-10")), ("sent", ("2021-06-04", "2021-06-07"))],
+    [
+        ("due", (300, 10_000)),
+        ("net", (50, 55)),
+        ("paid_on", ("2022-03-01", "2022-03-10")),
+        ("sent", ("2021-06-04", "2021-06-07")),
+    ],
 )
 def test_a_condition_on_a_derived_column_acts_as_a_filter(model, many, column, ends):
     rows, filtered = model.sample(5_000, 0, {column: ends}), many[many[column].between(*ends)]
@@ -69,13 +78,19 @@ def test_sources_are_made_to_fit_given_results(model, columns):
 def test_a_marginal_is_of_the_columns_own_values(model, many):
     counts = model.marginal("due")
     bins = pd.cut(many["due"], [-np.inf, *(own.left - 0.001 for own in counts.index[1:]), np.inf])
-    assert np.abs(counts.to_numpy() / model.rows - bins.value_counts(sort=False, normalize=True)).sum() < 0.02
+    assert (
+        np.abs(counts.to_numpy() / model.rows - bins.value_counts(sort=False, normalize=True)).sum()
+        < 0.02
+    )
 
 
 def test_it_is_saved_shown_and_reported_in_words(model, tmp_path):
     model.save(path := tmp_path / "invoices.model")
     assert ht.load(path).sample(500, 3).equals(model.sample(500, 3))
-    assert "net = price × count in 100% of rows" in CliRunner().invoke(models.inspect, [str(path)]).output
+    assert (
+        "net = price × count in 100% of rows"
+        in CliRunner().invoke(models.inspect, [str(path)]).output
+    )
     model.report(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "net = price × count in 100% of rows" in page
@@ -109,7 +124,13 @@ def test_a_child_depends_on_its_parents_derived_column():
     parents = invoices()[["price", "count", "net"]].assign(id=range(ROWS))
     notes = pd.DataFrame({"invoice": range(ROWS), "is_large": parents["net"] > 100})
     links = [ht.Link("notes.invoice", "invoices.id")]
-    database = ht.fit_tables({"invoices": parents, "notes": notes}, 3, person_table="invoices", links=links, insecure_seed=1)
+    database = ht.fit_tables(
+        {"invoices": parents, "notes": notes},
+        3,
+        person_table="invoices",
+        links=links,
+        insecure_seed=1,
+    )
     tables = database.sample(seed=0)
     rows = tables["notes"].merge(tables["invoices"], left_on="invoice", right_on="id")
     assert np.isclose(rows["net"], rows["price"] * rows["count"], atol=0.006).mean() > 0.99

@@ -73,8 +73,14 @@ def read_formatted(text: pa.Array, form: str, is_date: bool) -> Floats:
         text = pc.utf8_lpad(pc.if_else(pc.equal(text, ""), None, text), width, "0")
     # pandas would read "now" and "today" whatever the format.
     text = pc.if_else(pc.match_substring_regex(text, "[0-9]"), text, None)
+    # It matches these letters in the name of a month or a day, and then fails on them. And to it,
+    # two cells may be one if they agree up to a NUL.
+    odd = r"[\x00\x{17f}\x{130}\x{131}]" if set(codes_of(form)) & set("aAbBp") else r"\x00"
+    text = pc.if_else(pc.match_substring_regex(text, odd), None, text)
     cells = pd.Index(text.to_numpy(zero_copy_only=False), dtype=object)
-    times = pd.to_datetime(cells, format=form.replace("%-H", "%H"), errors="coerce", utc=True)
+    times = pd.to_datetime(
+        cells, format=form.replace("%-H", "%H"), errors="coerce", utc=True, cache=False
+    )
     micros = times.tz_localize(None).as_unit("us").to_numpy().astype(np.int64)
     is_read = ~times.isna()
     if "f" in codes_of(form):

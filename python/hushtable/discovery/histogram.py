@@ -171,7 +171,9 @@ class NoisyHistogram:
         for piece, (mass, variance) in enumerate(zip(self.mass, self.variance, strict=True)):
             own = slice(firsts[piece], firsts[piece + 1])
             if mass or is_spike[own].any() or counts[own].max() > noise.threshold(SETTINGS.clear_z):
-                starts, *found = _split(counts[own], is_spike[own], widths[own], mass, variance, noise)
+                starts, *found = _split(
+                    counts[own], is_spike[own], widths[own], mass, variance, noise
+                )
                 pieces.append((edges[own][starts], *found))
             else:
                 pieces.append((edges[own][:1], np.zeros(1), np.array([variance])))

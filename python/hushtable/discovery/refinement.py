@@ -13,13 +13,16 @@ def refine_histograms(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
     """Split the pieces that hold many rows, again where the rows turn out to be bunched."""
     unsettled = [draft for draft in drafts if _needs_a_look(draft)]
     suspects: dict[ColumnDraft, Booleans] = {}
+    bunched = set(unsettled)
     for look, price in enumerate(SETTINGS.detail_prices):
         if not unsettled:
             break
         sigma = discovery.sigma(price, len(unsettled))
         spikes = {draft: np.array(draft.spikes[: SETTINGS.max_spikes]) for draft in unsettled}
         bucketizers = {
-            draft: draft.intervals(_finer_edges(draft, sigma, spikes[draft], suspects.get(draft)))
+            draft: draft.intervals(
+                _finer_edges(draft, sigma, spikes[draft], suspects.get(draft), draft in bunched)
+            )
             for draft in unsettled
         }
         unsettled = []
@@ -32,17 +35,26 @@ def refine_histograms(discovery: Discovery, drafts: list[ColumnDraft]) -> None:
             lefts, rights = draft.histogram.edges[:-1], draft.histogram.edges[1:]
             is_new = ~(np.isin(lefts, coarse) & np.isin(rights, coarse))
             suspects[draft] = is_new & _may_hide_spikes(draft, noise.sigma, is_first=look == 0)
-            if 0 < _widest_heavy(draft, sigma) < before / 2 or suspects[draft].any():
+            if not 0 < _widest_heavy(draft, sigma) < before / 2:
+                bunched.discard(draft)
+            if draft in bunched or suspects[draft].any():
                 unsettled.append(draft)
 
 
 def _finer_edges(
-    draft: ColumnDraft, sigma: float, spikes: Floats, is_suspect: Booleans | None
+    draft: ColumnDraft, sigma: float, spikes: Floats, is_suspect: Booleans | None, is_bunched: bool
 ) -> Floats:
     """A piece that may hide a spike has its round numbers counted too, which needs no δ."""
     histogram, scale = draft.histogram, draft.scale
     assert histogram is not None and scale is not None
-    edges = with_margins(histogram, scale).finer_edges(scale, sigma, spikes)
+    known = with_margins(histogram, scale)
+    edges = known.finer_edges(scale, sigma, spikes)
+    if is_suspect is not None and not is_bunched:
+        # The other pieces are settled, and to split them further would only make holes of noise.
+        is_open = (is_suspect | (histogram.mass == 0) | (histogram.gaps_beside() > 0))[
+            histogram.edges.searchsorted(edges[:-1], "right") - 1
+        ]
+        edges = np.union1d(known.edges, edges[:-1][is_open])
     if is_suspect is None:
         is_suspect = histogram.is_alone & (histogram.mass > SETTINGS.clear_z * sigma)
     for piece in np.flatnonzero(is_suspect & histogram.wide(scale) & (not scale.is_date)):

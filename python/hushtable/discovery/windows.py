@@ -34,13 +34,13 @@ def with_neighbours(is_clear: Booleans, counts: Floats, noise: NoiseScale) -> Bo
 def noise_share(counts: Floats, sigma: float, widths: Floats | None = None) -> float:
     """How much of the counts' unevenness noise explains (James and Stein)."""
     uneven = counts - _level(counts, widths)
-    return float(np.clip((len(counts) - 3) * sigma**2 / max(uneven @ uneven, 1e-9), 0, 1))
+    return float(np.clip((len(counts) - 3) * sigma**2 / max(float(uneven @ uneven), 1e-9), 0, 1))
 
 
 def evened(counts: Floats, sigma: float, widths: Floats | None = None) -> Floats:
     """Counts that are all believed to hold rows, less the unevenness that noise explains."""
     level, share = _level(counts, widths).clip(0), noise_share(counts, sigma, widths)
-    return np.maximum(counts + (level - counts) * share, level * SETTINGS.even_floor)
+    return np.asarray(np.maximum(counts + (level - counts) * share, level * SETTINGS.even_floor))
 
 
 def _level(counts: Floats, widths: Floats | None) -> Floats:

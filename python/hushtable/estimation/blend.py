@@ -165,7 +165,9 @@ class Blend:
     def can_condition(self, columns: Collection[int], max_cells: int) -> bool:
         """Whether conditions on all these columns would fit in tables of this size."""
         try:
-            self._conditioned([], _NO_PATTERN, {c: np.ones(self.sizes[c]) for c in columns}, max_cells)
+            self._conditioned(
+                [], _NO_PATTERN, {c: np.ones(self.sizes[c]) for c in columns}, max_cells
+            )
         except LimitError:
             return False
         return True

@@ -17,6 +17,7 @@ from hushtable.features.selection import Selection
 
 # A column's rows are cut into this many equal cells, and then into a quarter as many, and so on.
 LEVELS = (256, 64, 16, 4)
+FEW_GROUPS = 4
 SHARE_UNIT = 1 << 16
 _OFTEN, _FEW_PIECES = 0.03, 4
 
@@ -44,15 +45,19 @@ class Density:
         same = shares @ (shares / np.diff(self.edges)) if scale.step else 0
         return bool(same > _OFTEN * shares.sum() ** 2)
 
+    @property
+    def cumulative(self) -> tuple[Floats, Floats]:
+        """The edges, and the share of the rows before each."""
+        return self.edges, np.r_[0, self.shares.cumsum()]
+
     def quantiles(self, count: int) -> Floats:
         """Ticks that stand for equally many rows each."""
-        return np.interp(
-            (np.arange(count) + 0.5) / count, np.r_[0, self.shares.cumsum()], self.edges
-        )
+        edges, shares = self.cumulative
+        return np.interp((np.arange(count) + 0.5) / count, shares, edges)
 
     def cells(self, ticks: Floats, count: int) -> Integers:
         """Which of so many equal parts of the rows each tick is in; `count` if it is NaN."""
-        ranks = np.interp(ticks, self.edges, np.r_[0, self.shares.cumsum()])
+        ranks = np.interp(ticks, *self.cumulative)
         return np.where(np.isnan(ticks), count, np.minimum(ranks * count, count - 1)).astype(int)
 
 

@@ -171,7 +171,7 @@ def synthesize(
     Example:
         >>> from hushtable.demo import residents
         >>> ht.synthesize(residents(), epsilon=1, n=100).shape
-        (100, 5)
+        (100, 7)
     """
     check_whole("n", n, 0, MAX_SAMPLE_ROWS)
     check_whole("seed", seed, 0, 2**64)

@@ -55,8 +55,16 @@ class Fitted:
         titles = {layout.table: layout.name for layout in self.release.layouts}
         for index, table in enumerate(self.release.tables):
             names = [feature.name_within(titles.get(index, "")) for feature in table.features]
-            for *parents, child in table.blend.families:
-                found.setdefault(names[child], [names[parent] for parent in parents])
+            steps = table.derivation.steps
+            for *parents, child in (own for own in table.blend.families if own[-1] not in steps):
+                # A derived feature stands for its columns, and for the columns that it follows.
+                for place in [own for own in parents if own in steps]:
+                    parents += map(table.names.index, steps[place].writes)
+                    parents += next(
+                        (own[:-1] for own in table.blend.families if own[-1] == place), ()
+                    )
+                known = (names[own] for own in parents if own not in steps)
+                found.setdefault(names[child], list(dict.fromkeys(n for n in known if n in found)))
         return found
 
     def marginal(self, columns: Iterable[Any] | str | int) -> "pd.Series[float]":

@@ -149,7 +149,10 @@ def _with_column(
     counts = {c: np.bincount(drawn[c].codes, minlength=model.codecs[c].size) for c in inputs}
     counts = {column: own for column, own in counts.items() if np.count_nonzero(own) > 1}
     first = dict(list(counts.items())[:1])
-    for some, room in [*((counts, SETTINGS.parent_cells >> own) for own in (0, 3, 6)), (first, 256)]:
+    for some, room in [
+        *((counts, SETTINGS.parent_cells >> own) for own in (0, 3, 6)),
+        (first, 256),
+    ]:
         parents = _merges(model, some, room)
         wider = blend.with_last(replaced[-1], parents, _table(model, drawn, parents, replaced[-1]))
         if wider.can_condition(replaced, SETTINGS.conditioned_cells):
@@ -164,7 +167,9 @@ def _merges(model: TableModel, counts: Mapping[int, Integers], room: float) -> d
         groups, own = max(int(room ** (1 / (len(counts) - done))), 2), counts[column]
         merge = merged_codes(own + np.float64(1e-9), model.codecs[column].bin_count, groups)
         # A merged code that no row has joins the one before it.
-        merges[column] = (np.cumsum(np.bincount(merge, own) > 0) - 1).clip(0).astype(np.uint16)[merge]
+        merges[column] = (
+            (np.cumsum(np.bincount(merge, own) > 0) - 1).clip(0).astype(np.uint16)[merge]
+        )
         room /= int(merges[column].max()) + 1
     return merges
 

@@ -9,6 +9,7 @@ import numpy as np
 from hushtable.base.progress import announce
 from hushtable.columns.conditions import Range
 from hushtable.features.candidates import SHARE_UNIT, Above, Block, Region
+from hushtable.features.derived import LabelValue
 from hushtable.features.derived.columns import Columns
 from hushtable.features.selection import Selection
 from hushtable.privacy import RowCurator
@@ -53,7 +54,9 @@ def find_exclusions(search: Search, model: TableModel, cost: float) -> list[Rule
     most = min(search.rows, SETTINGS.region_rows[1])
     rows = search.whole_rows(_names(proposals), most if most < search.rows else None)
     counts, noise = rows.region_counts([own.region for own in proposals], counting * _FIRST_LOOK)
-    proposals = [p for p, n in zip(proposals, counts, strict=True) if n < noise.threshold(p.z[1])]
+    proposals = [
+        p for p, n in zip(proposals, counts, strict=True) if n < noise.threshold(SETTINGS.screen_z)
+    ]
     if not (proposals := _needed(proposals, columns)):
         return []
     strips = _strips(search, rows, proposals, cost - counting)
@@ -85,7 +88,11 @@ def _pairs(search: Search, model: TableModel) -> list[tuple[str, str]]:
         pairs.update(
             {(name, other): None for other in search.profiles if (other, name) not in pairs}
         )
-    tied = [set(step.columns) for step in model.derivation.steps.values() if not step.replaces]
+    tied = [
+        set(step.columns)
+        for step in model.derivation.steps.values()
+        if isinstance(step, LabelValue)
+    ]
     return [
         (a, b)
         for a, b in pairs
@@ -129,13 +136,10 @@ def _strips(
         assert isinstance(own.region, Block)
         # The two sides of a skip pattern meet at one edge.
         if not edge.ticks[0] <= (place := known.get(own.region.columns, np.nan)) <= edge.ticks[-1]:
-            density = search.profiles[edge.column].density.at(edge.ticks).clip(0)
-            gain = (
-                np.nan_to_num(density).mean()
-                * np.diff(edge.ticks).mean()
-                * edge.reward
-                / SHARE_UNIT
+            shares = np.interp(
+                edge.ticks[[0, -1]], *search.profiles[edge.column].density.cumulative
             )
+            gain = np.ptp(shares) / len(edge.ticks) * edge.reward / SHARE_UNIT
             gain *= min(search.rows, SETTINGS.region_rows[1])
             price = min(
                 search.cost_of_epsilon(_EDGE_EVIDENCE / max(gain, 1e-9)),

@@ -10,7 +10,7 @@ import numpy as np
 
 from hushtable._core import MAX_POINTS
 from hushtable.base.arrays import Floats
-from hushtable.features.candidates import LEVELS, Arithmetic, Candidate, Grouping
+from hushtable.features.candidates import FEW_GROUPS, LEVELS, Arithmetic, Candidate, Grouping
 from hushtable.features.derived import SetFlag
 from hushtable.features.derived.columns import unit_of
 from hushtable.features.derived.flags import flag_codes
@@ -124,16 +124,16 @@ class FormulaSearch:
         return (bar + penalty) * target.present
 
     def _grouping_bar(self, grouping: Grouping, target: Profile) -> float:
+        if grouping.groups.size <= FEW_GROUPS:
+            counts = self.search.profiles[grouping.groups.by[0]].counts
+            overlap = SETTINGS.few_groups_overlap * (1 - counts.max() / counts.sum())
+            return float(MAX_POINTS * (1 - overlap) * target.present)
         cells = target.density.cells(np.floor(target.density.quantiles(1_024)), LEVELS[0])
         fullest = [np.bincount(cells * own // LEVELS[0]).max() / len(cells) for own in LEVELS]
         # A group's fullest cell also holds a few more rows than its share, by chance.
         each = self.search.sample_rows * target.present / grouping.groups.size
         chance = sum(min(own + 2.5 * (own / each) ** 0.5 + 1 / each, 1) for own in fullest)
-        # A few groups cannot earn much, even if their ranges lie wholly apart.
-        groups, points = grouping.groups.size, MAX_POINTS / len(LEVELS)
-        apart = sum(min(own * groups, 1) for own in fullest) * SETTINGS.apart_share
-        bar = min(chance * points + SETTINGS.grouping_bar, max(apart, chance * 1.4) * points)
-        return float(bar * target.present)
+        return float(chance * MAX_POINTS / len(LEVELS) + SETTINGS.grouping_bar) * target.present
 
     def _keys(self) -> Iterator[Groups]:
         """The columns most of whose rows are in groups that are large enough to learn about."""
@@ -203,6 +203,8 @@ class FormulaSearch:
     def _widest(self, grouping: Grouping) -> Grouping:
         """With a second column of labels, if that bunches the values much more."""
         first, pool = grouping.groups, [grouping]
+        if first.size <= FEW_GROUPS:
+            return grouping
         seconds = (
             Groups((name,), (levels,))
             for name, own in self.search.profiles.items()

@@ -41,7 +41,9 @@ def per_label(search: Search, rule: PerLabel) -> LabelPlace | LabelValue | None:
     if not (target.has_numbers and 0 < np.prod([len(own) for own in levels]) <= MAX_GROUPS):
         return None
     grouping, rows = Grouping(rule.column, Groups(rule.by, levels)), search.whole_rows(rule.columns)
-    enough = search.cost_of_epsilon(_log_odds() / _small_group(search, rule))
+    enough = search.cost_of_epsilon(
+        SETTINGS.median_margin * _log_odds() / _small_group(search, rule)
+    )
     cost = float(np.clip(enough / search.budget, *SETTINGS.median_shares)) * search.budget
 
     edges, is_whole = _places(target, grouping.groups.size), bool(target.scale.step)

@@ -53,7 +53,9 @@ def states(codec: Codec, shares: Floats) -> tuple[Booleans, Booleans]:
     is_state, is_skip = np.arange(codec.size) >= codec.bin_count, np.zeros(codec.size, bool)
     if codec.bins:
         lows, ends = codec.bins.extents()
-        is_skip[codec.bin_count :] = True
+        is_skip = is_state | np.isin(
+            np.arange(codec.size), np.flatnonzero(lows == 0)[: codec.size > _LABEL_LIKE]
+        )
         is_state[: codec.bin_count] = (ends <= codec.bins.scale.after(lows)) & (
             (shares[: codec.bin_count] > _STATE_SHARE) | (codec.size <= _LABEL_LIKE)
         )

@@ -39,7 +39,7 @@ class Settings(NamedTuple):
     few_values_bar: float = 0.85  # of the most, where bins can hold most of the link anyway
     flags_bar: float = 0.6  # likewise
     grouping_bar: float = 1.3  # above what chance gives
-    apart_share: float = 0.87  # or this much of what ranges that lie apart would earn
+    few_groups_overlap: float = 0.18  # of the rows outside the largest, in others' ranges, at most
     grouping_bits: float = 6.5  # of a column, from which a cross-table cannot hold its values
     term_penalty: float = 0.12
     digit_penalty: float = 0.04
@@ -69,6 +69,7 @@ class Settings(NamedTuple):
     max_places: int = 8_192
     empty_odds: float = 30  # against a median for a group with no rows: fewer false, or more groups
     left_out_rows: float = 0.04  # in the smallest groups: more of them, or a lower cost
+    median_margin: float = 1.8  # over what gives the smallest of the others an even chance
     fixed_share: float = 0.7  # of the groups with no spread, for one value each
     # Derived features.
     clear_z: float = 3.5  # a code over this holds rows
@@ -86,6 +87,7 @@ class Settings(NamedTuple):
     # The rows that independence would put in a region, and its count at most. A region of missing
     # or marked cells is likelier than one of ordinary labels to be truly empty.
     region_z: tuple[tuple[float, float], ...] = ((50, 1.6), (30, 2.5))
+    screen_z: float = 2.6  # a region over this at the first look is given up
     order_z: tuple[float, float] = (20, 2.2)
     least_overlap: float = 0.06  # of the rows, that independence would put out of order
     least_order_rows: float = 0.002  # of the model's, that break an order, for it to need a rule
