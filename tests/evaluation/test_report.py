@@ -17,7 +17,8 @@ def fit(table, epsilon=2.0, method="mst", **options):
 
 @pytest.fixture(scope="module")
 def model(people):
-    return fit(people)
+    """With no formula, so that its charts show just what `marginal` gives."""
+    return fit(people.drop(columns=["tax", "interviewed"]))
 
 
 @pytest.mark.parametrize("dtype", ["str", "category"])

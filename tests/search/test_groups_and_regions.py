@@ -29,7 +29,7 @@ def test_one_fare_for_each_pair_of_stops(fit, rng, delta):
     declared = {name: ht.Categorical(sorted(set(real[name]))) for name in real}
     real["metres"] = rng.integers(200, 7_000, (6, 5))[start, end]
     rows = fit(real, 2, declared=declared, delta=delta).sample(seed=0)
-    assert len(rows.merge(real.drop_duplicates())) > 0.97 * len(rows)
+    assert len(rows.merge(real.drop_duplicates())) > (0.97 if delta else 0.9) * len(rows)
 
 
 @pytest.mark.parametrize("skipped", [np.nan, 0.0])

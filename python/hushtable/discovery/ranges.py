@@ -110,7 +110,13 @@ def _log_prior_penalties(scale: Scale, edges: Floats, mass: Floats) -> Floats:
     if len(found := np.flatnonzero(mass * (edges[:-1] != 0))):
         distances = np.abs(np.arange(len(mass))[:, None] - found).min(axis=1)
         # One more power of two is a far bolder claim than one more year.
-        return np.asarray(SETTINGS.distance_penalties[scale.is_date] * np.log(distances.clip(1)))
+        penalties = SETTINGS.distance_penalties[scale.is_date] * np.log(distances.clip(1))
+        if scale.is_date:
+            # Far bins span centuries, so there the years count and not the bins.
+            years = scale.values(edges[:-1]) / _YEAR
+            away = np.abs(years[:, None] - years[found]).min(axis=1) / SETTINGS.usual_year[1]
+            penalties += SETTINGS.distance_penalties[0] * np.log(away.clip(1))
+        return np.asarray(penalties)
     middles = scale.values(edges[:-1] / 2 + edges[1:] / 2)
     centre, width = SETTINGS.usual_year if scale.is_date else SETTINGS.usual_log_size
     if scale.is_date:

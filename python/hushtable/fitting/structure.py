@@ -95,10 +95,8 @@ class Structure:
         """With its derived columns back, and with all that was found."""
         if self.features:
             declared = {draft.name: draft.column for draft in self.plan.drafts}
-            model, shares = completed(model, declared, self.search.rng)
-            model = replace(
-                model, found=tuple(as_found(self.steps, model.features, shares, model.rules))
-            )
+            model, rows = completed(model, declared, self.search.rng)
+            model = replace(model, found=tuple(as_found(self.steps, model, rows)))
         if self.reserved:
             found = find_exclusions(self.search, replace(model, rules=()), self.reserved)
             model = replace(

@@ -97,10 +97,14 @@ def _products(columns: Sequence[Profile]) -> Iterator[Arithmetic]:
     yield from _product(target, [(a, 1), (b, 1)])
     for (first, second), power in product(((a, b), (b, a)), (-1, -2, 2)):
         yield from _product(target, [(first, 1), (second, power)])
-    for amount, rate in ((a, b), (b, a)):
-        if abs(math.log(target.spread / amount.spread)) < math.log(_SPREAD_ERROR):
-            factors = (((amount.operand, 1.0), (own, 1.0)) for own in rate_factors(rate))
-            yield from (Arithmetic(target.name, own, 1.0, is_product=True) for own in factors)
+    for result, amount, rate in permutations(columns):
+        is_alike = abs(math.log(result.spread / amount.spread)) < math.log(_SPREAD_ERROR)
+        for factor in (
+            rate_factors(rate)
+            if is_alike and result.bits > max(rate.bits, SETTINGS.grouping_bits)
+            else ()
+        ):
+            yield Arithmetic(result.name, ((amount.operand, 1.0), (factor, 1.0)), 1.0, True)
 
 
 def rate_factors(rate: Profile) -> list[str]:
@@ -193,10 +197,13 @@ def _parts(target: Profile, source: Profile) -> Iterator[Arithmetic]:
                 yield from (Arithmetic(target.name, ((own, 1.0),)) for own in operands)
     years = source.spread / 365.25
     if source.scale.is_date and abs(math.log(target.spread / years)) < math.log(_SPREAD_ERROR):
-        year = target.mean + float(calendar.year(source.values).mean())
-        yield Arithmetic(target.name, ((f"year({source.operand})", -1.0),), round(year))
-        constant = round(target.mean + 0.5 + source.mean / 365.25, 2)
-        yield Arithmetic(target.name, ((source.operand, -1 / 365.25),), constant, is_floored=True)
+        year = round(target.mean + float(calendar.year(source.values).mean()))
+        for own in (year - 1, year, year + 1):
+            yield Arithmetic(target.name, ((f"year({source.operand})", -1.0),), own)
+        for own in target.mean + source.mean / 365.25 + np.linspace(-0.5, 1.5, 21):
+            yield Arithmetic(
+                target.name, ((source.operand, -1 / 365.25),), round(own, 1), False, True
+            )
 
 
 def _durations(amount: Profile, later: Profile, earlier: Profile) -> Iterator[Arithmetic]:
@@ -233,14 +240,21 @@ def refinements(
             if step >= least:
                 near = (rounded(formula.constant + own * step, step) for own in range(-40, 41))
                 yield from (formula._replace(constant=own) for own in near)
-    if formula.is_floored or len(formula.terms) >= SETTINGS.max_terms or unit_of(target.scale) > 1:
+    if formula.is_floored or len(formula.terms) >= SETTINGS.max_terms:
+        return
+    others = [own for own in others if unit_of(own.scale) == 1]
+    if unit_of(target.scale) > 1:
+        for other, per_day, sign in product(others, _PER_DAY, (1, -1)):
+            yield formula._replace(
+                terms=(*formula.terms, (other.operand, sign / per_day)), constant=0.0
+            )
         return
     whole = f"({text_of(formula)})"
     as_sum = Arithmetic(target.name, ((whole[1:-1], 1.0),)) if formula.is_product else formula
     as_product = (
         formula if formula.is_product else Arithmetic(target.name, ((whole, 1.0),), 1, True)
     )
-    for other in (own for own in others if unit_of(own.scale) == 1):
+    for other in others:
         for sign in (1.0, -1.0):
             yield as_sum._replace(terms=(*as_sum.terms, (other.operand, sign)))
         for factor in (other.operand, powered(other.operand, -1), *rate_factors(other)):

@@ -13,6 +13,7 @@ from hushtable.estimation.blend import Blend
 from hushtable.estimation.measurement import Measurement
 from hushtable.features.codec import Drawn
 from hushtable.features.derived import Derived, Exceptions, Gap, LabelPlace, Phase, Ratio
+from hushtable.features.derived.columns import Columns
 from hushtable.features.feature import Feature
 from hushtable.methods import Task
 from hushtable.methods.domain_compression import DomainCompression
@@ -60,7 +61,7 @@ def _empty_codes(
             known = task.one_way[place]
             is_faint = known.counts < known.noise_scale(curator.is_pure).threshold(SETTINGS.clear_z)
             if isinstance(feature.quantity, Gap | Ratio | LabelPlace):
-                is_faint[: feature.codec.bin_count] = False
+                is_faint[: feature.codec.bin_count] &= _is_off_side(feature, known.counts)
             if is_faint.any() and not is_faint.all():
                 faint[place] = is_faint
     if not faint:
@@ -75,12 +76,22 @@ def _empty_codes(
     }
 
 
+def _is_off_side(feature: Feature, counts: Floats) -> Booleans:
+    """The bins of a gap that are not on the side of zero where most of it lies. Other faint bins
+    are a tail, and stay."""
+    assert feature.codec.bins is not None
+    lows, ends = feature.codec.bins.extents()
+    sides = lows > 0, ends <= 0
+    usual = max(sides, key=lambda side: counts[: len(side)][side].sum())
+    return np.asarray(~usual & isinstance(feature.quantity, Gap))
+
+
 def completed(
     model: TableModel, declared: Mapping[str, Column | None], rng: np.random.Generator
-) -> tuple[TableModel, dict[Derived, float]]:
+) -> tuple[TableModel, Columns]:
     """With each replaced column drawn from a table over its sources, counted in the model's own
     rows. The formula still gives the values; the table lets `given=` and reports see the column.
-    Also the share of those rows in which each formula holds."""
+    Also returns those rows."""
     steps = model.derivation.steps
     exact = {step.column for step in steps.values() if isinstance(step, Exceptions)}
     features = [
@@ -90,8 +101,7 @@ def completed(
     trial = replace(model, features=tuple(features), rules=())
     drawn = trial.draw(SETTINGS.drawn_rows, rng, {}, {}, is_balanced=False)
     columns = model.derivation.columns(dict(enumerate(drawn)))
-    blend, shares = model.blend, dict[Derived, float]()
-    replaced: list[int] = []
+    blend, replaced = model.blend, list[int]()
     for place, step in steps.items():
         for name in step.writes if step.replaces else ():
             column = model.names.index(name)
@@ -100,12 +110,7 @@ def completed(
             blend = _with_column(blend, model, drawn, [*sources, place], replaced)
             if name in exact:
                 features[column] = _reaching(model.features[column], columns.ticks(name))
-        if isinstance(step, Exceptions):
-            with np.errstate(all="ignore"):
-                applies = ~np.isnan(step.guesses(columns) + columns.ticks(step.column))
-                share = float(step.follows(columns).sum() / max(applies.sum(), 1))
-            shares[step] = round(share, 3 if share > 0.99 else 2)
-    return replace(model, features=tuple(features), blend=blend), shares
+    return replace(model, features=tuple(features), blend=blend), columns
 
 
 def _loosened(feature: Feature, model: TableModel, declared: Column | None) -> Feature:

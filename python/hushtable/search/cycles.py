@@ -31,13 +31,16 @@ def find_cycles(search: Search, names: Collection[str]) -> dict[Phase, float]:
     if search.curator.noise_scale(cost, len(tests)).threshold(SETTINGS.cycle_z) > rows * 0.7:
         return {}
     distances, noise = search.sample.phase_distances(tests, search.spend(cost))
-    return {
+    found = {
         test.phase: distance / rows
         for test, distance in zip(tests, distances, strict=True)
         if distance > noise.threshold(SETTINGS.cycle_z)
         and distance
         > _DISTANCES[test.phase.cycle] * rows * search.profiles[test.phase.column].present
     }
+    # Where hours matter they differ by weekday, even if each weekday has as many rows.
+    daily = {Phase(phase.column, "weekday") for phase in found if phase.cycle == "hour"}
+    return {test.phase: 0.0 for test in tests if test.phase in daily} | found
 
 
 def _spans(profile: Profile, name: CycleName) -> bool:

@@ -57,7 +57,7 @@ def find_exclusions(search: Search, model: TableModel, cost: float) -> list[Rule
     proposals = [
         p for p, n in zip(proposals, counts, strict=True) if n < noise.threshold(SETTINGS.screen_z)
     ]
-    if not (proposals := _needed(proposals, columns)):
+    if not (proposals := _needed(proposals, columns, model)):
         return []
     strips = _strips(search, rows, proposals, cost - counting)
     regions = [*(own.region for own in proposals), *strips.values()]
@@ -145,9 +145,9 @@ def _strips(
                 search.cost_of_epsilon(_EDGE_EVIDENCE / max(gain, 1e-9)),
                 search.budget * SETTINGS.pick_shares[0],
             )
-            if price > cost:
+            if price > 3 * cost:
                 continue
-            cost -= price
+            cost -= (price := min(price, cost))
             place = known[own.region.columns] = rows.select_edge(edge, price)
         span = (edge.ticks[0], place) if edge.is_empty_below else (place, edge.ticks[-1])
         if span[0] < span[1]:
@@ -156,11 +156,18 @@ def _strips(
     return strips
 
 
-def _needed(proposals: Sequence[Proposal], columns: Columns) -> list[Proposal]:
-    """Without those that earlier ones imply, as far as the model's rows show. And only as many as
+def _needed(proposals: Sequence[Proposal], columns: Columns, model: TableModel) -> list[Proposal]:
+    """Without those that the rest imply, as far as the model's rows show. And only as many as
     leave most of those rows standing: past that, they would reshape the model."""
     is_redrawn, kept = np.zeros(len(columns), bool), list[Proposal]()
     linked: dict[str, set[str]] = {}
+
+    def link(names: Sequence[str]) -> None:
+        together = set(names).union(*(linked.get(name, ()) for name in names))
+        linked.update(dict.fromkeys(together, together))
+
+    for step in model.derivation.steps.values():
+        link(step.columns)
     for own in proposals:
         more, (a, b) = is_redrawn | own.region.contains(columns), own.region.columns
         is_direct = any(other.region.columns in ((a, b), (b, a)) for other in kept)
@@ -168,8 +175,8 @@ def _needed(proposals: Sequence[Proposal], columns: Columns) -> list[Proposal]:
         if (
             is_new or is_direct or b not in linked.get(a, ())
         ) and more.mean() <= SETTINGS.max_redrawn:
-            is_redrawn, both = more, linked.get(a, {a}) | linked.get(b, {b})
-            linked.update(dict.fromkeys(both, both))
+            is_redrawn = more
+            link((a, b))
             kept.append(own)
     return kept
 

@@ -112,8 +112,8 @@ class FormulaSearch:
                 target.density.shares @ (target.density.shares / np.diff(target.density.edges))
             )
             return SETTINGS.few_values_bar * MAX_POINTS * (1 - commonest) * target.present + penalty
-        bar = SETTINGS.date_bar if target.scale.is_date else SETTINGS.bar
-        bar = SETTINGS.ratio_bar if candidate.is_product and len(sources) == 1 else bar
+        bar = SETTINGS.date_bars[len(sources) > 1] if target.scale.is_date else SETTINGS.bar
+        bar = SETTINGS.ratio_bar if self._may_be_part(candidate) else bar
         if len(sources) == 1:
             # Either could be derived from the other. Prefer the later, the less cyclic, and the one
             # that is more often missing.
@@ -122,6 +122,18 @@ class FormulaSearch:
             cyclic = self.cyclic.get(target.name, 0) - self.cyclic.get(source.name, 0)
             penalty += SETTINGS.term_penalty * 4 * (cyclic > 0.03)
         return (bar + penalty) * target.present
+
+    def _may_be_part(self, formula: Arithmetic) -> bool:
+        """A ratio to one column, which is always positive and clearly the larger. Two amounts of
+        one size, such as two months' balances, are better left to the method."""
+        name, *others = self._sources_of(formula)
+        is_positive = np.quantile(self.search.profiles[name].values, 0.02) > 0
+        return bool(
+            formula.is_product
+            and not others
+            and is_positive
+            and formula.constant < SETTINGS.largest_part
+        )
 
     def _grouping_bar(self, grouping: Grouping, target: Profile) -> float:
         if grouping.groups.size <= FEW_GROUPS:
@@ -198,7 +210,7 @@ class FormulaSearch:
             if closeness.hits >= SETTINGS.exact_share or (own := self._refined(candidate)) is None:
                 break
             candidate, closeness = own, self._closeness(own)
-        return _rule(candidate, target, closeness)
+        return _rule(candidate, target, closeness, self._may_be_part(candidate))
 
     def _widest(self, grouping: Grouping) -> Grouping:
         """With a second column of labels, if that bunches the values much more."""
@@ -241,11 +253,11 @@ class FormulaSearch:
         ]
         if len(pool) == 1:
             return None
+        term = SETTINGS.added_term_penalties[profiles[formula.column].scale.is_temporal]
         bars = np.array(
             [
-                SETTINGS.term_penalty
-                * (own is not formula)
-                * (1 + len(self._sources_of(own) - used))
+                SETTINGS.term_penalty * (own is not formula)
+                + term * len(self._sources_of(own) - used)
                 + SETTINGS.digit_penalty * len(f"{own.constant:.11e}".split("e")[0].strip("-0."))
                 for own in pool
             ]
@@ -254,9 +266,11 @@ class FormulaSearch:
         return pool[place] if place > 0 else None
 
 
-def _rule(formula: Arithmetic, target: Profile, closeness: _Closeness) -> Rule | None:
+def _rule(
+    formula: Arithmetic, target: Profile, closeness: _Closeness, may_be_part: bool
+) -> Rule | None:
     hits, near, unsourced = closeness
-    least = SETTINGS.ratio_bar if formula.is_product else SETTINGS.near_points[target.scale.is_date]
+    least = SETTINGS.ratio_bar if may_be_part else SETTINGS.near_points[target.scale.is_date]
     is_near = near >= least and hits < SETTINGS.exact_share
     is_unique = getattr(target.feature.column, "unique", None)
     if is_near and unsourced < SETTINGS.most_unsourced and not (target.has_few_values or is_unique):

@@ -2,18 +2,22 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from hushtable.base.progress import announce
-from hushtable.features.derived import Derived, Exceptions, Gap, LabelValue, Phase, SavedDerived
+from hushtable.features.derived import Exceptions, Gap, LabelValue, Phase, SavedDerived
+from hushtable.features.derived.columns import Columns
 from hushtable.features.feature import Feature
 from hushtable.features.formula import quoted
-from hushtable.schema import Computed, Cycle, Near, Ordered, PerLabel, Rule
+from hushtable.release.table_model import TableModel
+from hushtable.schema import Computed, Cycle, Ordered, PerLabel, Rule
 from hushtable.search.context import Search
 from hushtable.search.cycles import find_cycles
 from hushtable.search.features import Steps
 from hushtable.search.formulas import FormulaSearch, add_sources
 from hushtable.search.per_label import per_label
+from hushtable.search.settings import SETTINGS
 
 
 def find_steps(
@@ -58,33 +62,36 @@ def find_steps(
     return steps
 
 
-def as_found(
-    steps: Steps,
-    features: Sequence[Feature],
-    shares: Mapping[Derived, float],
-    declared: Sequence[Rule],
-) -> list[Rule]:
-    """The found rules that became features, with what the fit learned. `shares` are of the rows
-    in which each formula holds."""
-    kept = {own.quantity: own.codec for own in features if own.quantity in steps}
-    found: list[Rule] = []
+def as_found(steps: Steps, model: TableModel, rows: Columns) -> list[Rule]:
+    """The found rules that became features, with what the model's `rows` show of them."""
+    kept, found = model.derivation.steps.values(), []
     for step, rule in steps.items():
-        if rule in declared or step not in kept:
+        if rule in model.rules or step not in kept:
             continue
         if isinstance(rule, Computed) and isinstance(step, Exceptions):
-            rule = replace(rule, share=shares[step])
+            rule = replace(rule, share=_share(step, rows))
         elif isinstance(rule, PerLabel):
             rule = replace(rule, fixed=isinstance(step, LabelValue))
         elif isinstance(rule, Cycle):
             phases = (own for own in kept if isinstance(own, Phase) and own.column == rule.column)
             rule = Cycle(rule.column, tuple(own.cycle for own in phases))
-        elif isinstance(rule, Near) and isinstance(step, Gap) and (bins := kept[step].bins):
-            (source, *_), low, end = step.sources, bins.edges[0], bins.edges[-1]
-            is_date = features[[own.name for own in features].index(step.column)].codec.bins
-            is_plain = rule.formula == quoted(source) and is_date and is_date.scale.kind != "time"
-            if is_plain and low >= 0:
-                rule = Ordered(source, step.column, strict=low > 0)
-            elif is_plain and end <= bins.scale.after(0.0):
-                rule = Ordered(step.column, source, strict=end <= 0)
+        elif isinstance(step, Gap):
+            rule = _as_order(step, rows) or rule
         found.append(rule)
-    return [rule for rule in dict.fromkeys(found) if rule not in declared]
+    return [rule for rule in dict.fromkeys(found) if rule not in model.rules]
+
+
+def _share(step: Exceptions, rows: Columns) -> float:
+    applies = ~np.isnan(step.guesses(rows) + rows.ticks(step.column))
+    share = float(step.follows(rows).sum() / max(applies.sum(), 1))
+    return round(share, 3 if share > 0.99 else 2)
+
+
+def _as_order(step: Gap, rows: Columns) -> Ordered | None:
+    """A gap from one column that always has one sign."""
+    source, gaps = step.sources[0], rows.numbers(step.column) - step.guesses(rows)
+    most = SETTINGS.stray_rows / 2
+    for sign, pair in ((1, (source, step.column)), (-1, (step.column, source))):
+        if step.formula == quoted(source) and np.count_nonzero(sign * gaps < 0) <= most:
+            return Ordered(*pair, strict=bool(np.count_nonzero(gaps == 0) <= most))
+    return None

@@ -33,21 +33,25 @@ class Settings(NamedTuple):
     order_share: float = 0.3  # of that, where no column has a state and only orders can be found
     edge_share: float = 0.5  # of that, on top, to place the edges of regions
     # What a candidate must earn: fewer false finds, or fewer missed ones.
-    bar: float = 2.2
-    date_bar: float = 0.7  # a gap between dates is worth modelling even if it is long
-    ratio_bar: float = 1.3  # and so is a ratio to one column
+    bar: float = 2.4
+    # Even a long gap between dates is worth modelling. With a further term it must be exact, or
+    # any column would do for the gap's mean.
+    date_bars: tuple[float, float] = (0.7, 5.2)
+    ratio_bar: float = 1.3  # a loose ratio to one column is worth modelling too
+    largest_part: float = 0.7  # of its whole, for that
     few_values_bar: float = 0.85  # of the most, where bins can hold most of the link anyway
     flags_bar: float = 0.6  # likewise
     grouping_bar: float = 1.3  # above what chance gives
     few_groups_overlap: float = 0.18  # of the rows outside the largest, in others' ranges, at most
     grouping_bits: float = 6.5  # of a column, from which a cross-table cannot hold its values
     term_penalty: float = 0.12
+    added_term_penalties: tuple[float, float] = (0.3, 2.2)  # in refining numbers, and dates
     digit_penalty: float = 0.04
     max_failures: int = 2
     max_refinements: int = 4
     exact_share: float = 0.97  # of hits, from which a formula is not refined
     least_hits: float = 0.2  # for a formula with exceptions
-    near_points: tuple[float, float] = (2.0, 0.5)  # of a miss, for a gap: numbers, and dates
+    near_points: tuple[float, float] = (2.5, 0.5)  # of a miss, for a gap: numbers, and dates
     most_unsourced: float = 0.1  # of a column's values, that a gap may leave without a source
     # Cycles.
     least_periods: float = 3  # that a column must span
