@@ -45,7 +45,10 @@ def test_a_rare_label_in_a_tail_keeps_its_rate(fit, rng, sign, others, epsilon):
     is_rare = rng.random(rows) < 0.006
     size = np.where(is_rare, rng.lognormal(9.3, 0.3, rows), rng.lognormal(7, 0.7, rows)).round()
     rest = {f"other {place}": rng.integers(9, size=rows) for place in range(others)}
-    out = fit({"v": sign * size, "rare": is_rare, **rest}, epsilon, method="auto").sample(seed=0)
+    real = {"v": sign * size, "rare": is_rare, **rest}
+    out = pd.concat(
+        fit(real, epsilon, method="auto", insecure_seed=s).sample(seed=0) for s in range(3)
+    )
     rate = out.rare[sign * out.v > 9_000].mean()
     assert rate == pytest.approx(is_rare[size > 9_000].mean(), rel=0.25)
 

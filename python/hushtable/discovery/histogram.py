@@ -24,7 +24,7 @@ class NoisyHistogram:
         return cls(edges, np.ones(len(edges) - 1), np.full(len(edges) - 1, np.inf))
 
     @classmethod
-    def measured(cls, edges: Floats, mass: Floats, sigma: float) -> "NoisyHistogram":
+    def measured(cls, edges: Floats, mass: Floats, sigma: float | Floats) -> "NoisyHistogram":
         return cls(edges, mass, np.full(len(mass), sigma**2)).tidied()
 
     @property

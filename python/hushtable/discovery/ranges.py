@@ -75,7 +75,7 @@ def _locate(
     mass = counts * _bridged(with_neighbours(is_clear, counts, noise), is_point, counts, noise)
     lost_in_noise = noise.threshold(SETTINGS.likely_z)
     is_plain = present - mass.sum() < max(SETTINGS.unfound_share * present, lost_in_noise)
-    gain = 0.0
+    gain, sigmas = 0.0, np.full(len(mass), noise.sigma)
     for _ in range(SETTINGS.max_windows):
         lost, rest = present - mass.sum(), np.flatnonzero(mass == 0)
         if lost < max(SETTINGS.negligible_share * present, lost_in_noise) or not len(rest):
@@ -84,9 +84,12 @@ def _locate(
         window, own = likeliest_window(counts[rest], lost, noise.sigma, penalties - penalties.min())
         if own < SETTINGS.window_gain:
             break
+        if mass.sum() > present / 2:
+            # It was picked for being high, so a later count must outweigh this one.
+            sigmas[rest[window]] *= SETTINGS.window_doubt
         mass[rest[window]], gain = evened(counts[rest[window]], noise.sigma), max(gain, own)
     if mass.any():
-        draft.histogram = NoisyHistogram.measured(edges, mass, noise.sigma)
+        draft.histogram = NoisyHistogram.measured(edges, mass, sigmas)
     return bool(is_plain or gain > 5 * SETTINGS.window_gain)
 
 

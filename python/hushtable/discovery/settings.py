@@ -92,6 +92,7 @@ class Settings(NamedTuple):
     window_width: int = 64  # at most, in counts
     even_floor: float = 0.125  # of the mean, for a count in a run that holds rows
     max_windows: int = 3  # runs of faint counts that are taken for rows
+    window_doubt: float = 3  # on the noise of one that adds to most of the rows
     window_gain: float = 3.0  # the log-likelihood that one must add; five times it ends the search
     distance_penalties: tuple[float, float] = (2.5, 0.5)  # on a far window: numbers, and years
     usual_log_size: tuple[float, float] = (6, 8)  # a first window's prior: centre, width in bits

@@ -177,7 +177,7 @@ def _parts(target: Profile, source: Profile) -> Iterator[Arithmetic]:
     """The year, month and so on of a date, and an age on some fixed day."""
     if target.step < 1:
         return
-    low, high = target.values[[10, -10]]
+    low, high = target.middle
     parts = {
         **(_PARTS if source.scale.is_date else {}),
         **(_CLOCK_PARTS if source.step < 1 else {}),
@@ -200,9 +200,9 @@ def _parts(target: Profile, source: Profile) -> Iterator[Arithmetic]:
         year = round(target.mean + float(calendar.year(source.values).mean()))
         for own in (year - 1, year, year + 1):
             yield Arithmetic(target.name, ((f"year({source.operand})", -1.0),), own)
-        for own in target.mean + source.mean / 365.25 + np.linspace(-0.5, 1.5, 21):
+        for near in target.mean + source.mean / 365.25 + np.linspace(-0.5, 1.5, 21):
             yield Arithmetic(
-                target.name, ((source.operand, -1 / 365.25),), round(own, 1), False, True
+                target.name, ((source.operand, -1 / 365.25),), round(near, 1), False, True
             )
 
 
@@ -244,7 +244,7 @@ def refinements(
         return
     others = [own for own in others if unit_of(own.scale) == 1]
     if unit_of(target.scale) > 1:
-        for other, per_day, sign in product(others, _PER_DAY, (1, -1)):
+        for other, per_day, sign in product(others, _PER_DAY, (1.0, -1.0)):
             yield formula._replace(
                 terms=(*formula.terms, (other.operand, sign / per_day)), constant=0.0
             )

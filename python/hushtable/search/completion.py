@@ -31,6 +31,10 @@ def replaced_columns(features: Sequence[Feature]) -> set[str]:
     return {name for step in steps if step.replaces for name in step.writes}
 
 
+def affordable_rows(rows: int, model: TableModel) -> int:
+    return min(rows, SETTINGS.drawn_cells // len(model.features))
+
+
 def compressed(
     curator: Curator, task: Task, features: Sequence[Feature], cost: float
 ) -> DomainCompression:
@@ -99,7 +103,8 @@ def completed(
         for own in model.features
     ]
     trial = replace(model, features=tuple(features), rules=())
-    drawn = trial.draw(SETTINGS.drawn_rows, rng, {}, {}, is_balanced=False)
+    rows = SETTINGS.drawn_rows * any(step.replaces for step in steps.values())
+    drawn = trial.draw(affordable_rows(rows, model), rng, {}, {}, is_balanced=False)
     columns = model.derivation.columns(dict(enumerate(drawn)))
     blend, replaced = model.blend, list[int]()
     for place, step in steps.items():
@@ -118,7 +123,8 @@ def _loosened(feature: Feature, model: TableModel, declared: Column | None) -> F
     may not pass a declared bound, a top code, zero or the last date."""
     if not (bins := feature.codec.bins) or bins.scale.is_date:
         return feature
-    shares = model.blend.marginal([model.names.index(feature.name)])[: len(bins)]
+    # The first measurements are of each column alone.
+    shares = model.measurements[model.names.index(feature.name)].counts[: len(bins)] / model.rows
     lows, ends = bins.extents()
     is_time, zero = bins.scale.kind == "time", bins.scale.tick_from(0)
     is_limit = (ends <= bins.scale.after(lows)) & (shares > _LEAST_TOP_CODE) & (not is_time)

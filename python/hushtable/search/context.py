@@ -60,6 +60,11 @@ class Profile:
         return numbers_of(self.scale, np.floor(ticks) if self.scale.step else ticks)
 
     @cached_property
+    def middle(self) -> tuple[float, float]:
+        """The ends of all but the outer 2% on each side."""
+        return float(self.values[_QUANTILES // 50]), float(self.values[-_QUANTILES // 50])
+
+    @cached_property
     def mean(self) -> float:
         return float(self.values.mean())
 

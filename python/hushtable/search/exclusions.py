@@ -15,7 +15,7 @@ from hushtable.features.selection import Selection
 from hushtable.privacy import RowCurator
 from hushtable.release.table_model import TableModel
 from hushtable.schema import Forbidden, Ordered, Rule
-from hushtable.search.completion import replaced_columns
+from hushtable.search.completion import affordable_rows, replaced_columns
 from hushtable.search.context import Search
 from hushtable.search.regions import Proposal, blocks, orders, states
 from hushtable.search.settings import SETTINGS
@@ -38,7 +38,9 @@ def reserve(search: Search) -> float:
 
 def find_exclusions(search: Search, model: TableModel, cost: float) -> list[Rule]:
     announce("Looking for impossible combinations")
-    drawn = model.draw(SETTINGS.region_rows[0], search.rng, {}, {}, is_balanced=False)
+    drawn = model.draw(
+        affordable_rows(SETTINGS.region_rows[0], model), search.rng, {}, {}, is_balanced=False
+    )
     columns = model.derivation.columns(dict(enumerate(drawn)))
     counting = cost / (1 + SETTINGS.edge_share)
     least = search.curator.noise_scale(counting).sigma / search.rows

@@ -127,7 +127,7 @@ class FormulaSearch:
         """A ratio to one column, which is always positive and clearly the larger. Two amounts of
         one size, such as two months' balances, are better left to the method."""
         name, *others = self._sources_of(formula)
-        is_positive = np.quantile(self.search.profiles[name].values, 0.02) > 0
+        is_positive = self.search.profiles[name].middle[0] > 0
         return bool(
             formula.is_product
             and not others

@@ -79,6 +79,7 @@ class Settings(NamedTuple):
     clear_z: float = 3.5  # a code over this holds rows
     empty_z: float = 2.5  # the others are dropped if all of them together are under this
     drawn_rows: int = 60_000  # from the model, to put the derived columns back
+    drawn_cells: int = 12_000_000  # at most, for that and for proposing regions
     parent_cells: int = 2_048  # of their tables: closer proposals for `given=`, or a smaller file
     conditioned_cells: int = 1 << 22  # that a condition on all of them may take
     max_parents: int = 3
