@@ -17,6 +17,7 @@ from hushtable.release.sampling import Sample, ancestor_rows, draw
 
 _SAMPLE_ROWS = 400_000
 _SAMPLE_CELLS = 40_000_000
+_FEW_HITS = 400
 
 
 class ModelCounts:
@@ -37,14 +38,24 @@ class ModelCounts:
 
     def count(self, columns: Sequence[NamedColumn], selections: Sequence[Selection]) -> float:
         table, pairs = self._counted_table(columns), list(zip(columns, selections, strict=True))
-        if self._is_exact(table):
+        hits = None if self._is_exact(table) else self._hits(table, pairs)
+        if hits is None or (hits < _FEW_HITS and self._is_left_alone(table, columns)):
             with suppress(LimitError):
                 chances = {column.place: own.chances for column, own in pairs}
                 return self._root.blend.chance(chances) * self.rows(table)
+        return (self._hits(table, pairs) if hits is None else hits) * self._weight(table)
+
+    def _hits(self, table: int, pairs: Sequence[tuple[NamedColumn, Selection]]) -> int:
         holds = np.ones(self._samples[table].rows, bool)
         for column, selection in pairs:
             holds &= selection.holds(self._drawn(table, column))
-        return int(holds.sum()) * self._weight(table)
+        return int(holds.sum())
+
+    def _is_left_alone(self, table: int, columns: Sequence[NamedColumn]) -> bool:
+        """Whether what was found hardly changes the blend's count for these columns."""
+        root, places = self._root, {column.place for column in columns}
+        is_ruled = any(places.issuperset(rule.places(root.features)) for rule in root.found)
+        return not (table or root.rules or is_ruled or places & root.derivation.written)
 
     def rows(self, table: int) -> int:
         return max(1, round(self._root.rows * self._release.rows_per_person(table)))
