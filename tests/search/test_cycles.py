@@ -87,4 +87,4 @@ def test_the_index_counts_and_finds_units_on_both_sides_of_zero(names):
     index, units = _index(names, scale), np.arange(-3_000, 3_000)
     keys = index.keys[units % len(index.keys)]
     assert (index.unit_at(keys, index.rank(keys, units)) == units).all()
-    assert (cycle_of(names[0], scale).of(units.astype(float)) == keys % 32).all()
+    assert (cycle_of(names[0], scale).of(units.astype(float)) == keys % 64).all()

@@ -135,9 +135,7 @@ def _product(target: Profile, factors: Sequence[tuple[Profile, int]]) -> Iterato
     # A lone factor, such as a rate of tax, is common and cheap to try at several sizes.
     sizes = np.exp(mean + (np.linspace(-0.14, 0.14, 11) if len(factors) == 1 else np.zeros(1)))
     digit_counts = (1, 3) if len(factors) == 1 else (3,)
-    constants = {
-        float(f"{own:.{digits}g}") for own in sizes for digits in digit_counts
-    }
+    constants = {float(f"{own:.{digits}g}") for own in sizes for digits in digit_counts}
     for constant in sorted(constants - {1.0}) if off > 0.03 or len(factors) == 1 else ():
         yield Arithmetic(target.name, terms, constant, is_product=True)
 

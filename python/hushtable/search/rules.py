@@ -41,7 +41,14 @@ def find_steps(
     for phase, share in phases.items():
         cyclic[phase.column] = max(cyclic.get(phase.column, 0), share * (phase.cycle != "round"))
     found = FormulaSearch(search, sources, cyclic).run() if finds_links else []
-    found += [Cycle(name, tuple(p.cycle for p in phases if p.column == name)) for name in cyclic]
+    for rule in (x for x in found if isinstance(x, Computed)):
+        # A column of minutes would lose its links, unless its source has that cycle to carry them.
+        source = rule.columns[1]
+        if rule.formula == f"minute({quoted(source)})" and source in own:
+            phases.pop(Phase(source, "round"), None)
+            phases[Phase(source, "minute")] = 1
+    for name in dict.fromkeys(phase.column for phase in phases):
+        found.append(Cycle(name, tuple(x.cycle for x in phases if x.column == name)))
 
     steps: dict[SavedDerived, Rule] = {}
     # An order comes last, since it takes whichever of its columns is still free.

@@ -17,7 +17,8 @@ from hushtable.features.derived.columns import Columns, unit_of
 from hushtable.features.scale import DAY, Scale
 
 # In the order in which they are restored.
-CycleName = Literal["round", "hour", "month", "day", "weekday"]
+CycleName = Literal["round", "minute", "hour", "month", "day", "weekday"]
+DAY_CYCLES = ("month", "day", "weekday")
 
 _HOUR = 3_600
 # Endings as a remainder and its divisor, in ticks. A value has the last that fits.
@@ -56,6 +57,9 @@ def cycle_of(name: CycleName, scale: Scale) -> Cycle | None:
     """None if the scale has no such cycle."""
     if name == "round":
         return _endings(scale)
+    if name == "minute":
+        unit = round(60 / scale.step) if scale.is_temporal and not 60 % scale.step else 0
+        return Cycle(unit, np.arange(60), tuple(range(60)), 60 * unit, True) if unit else None
     unit = round((_HOUR if name == "hour" else DAY) / scale.step) if scale.is_date else 0
     if not unit or scale.step > (_HOUR if name == "hour" else DAY):
         return None
@@ -97,7 +101,7 @@ class Phase(Derived, frozen=True):
     replaces = False
 
     def __post_init__(self) -> None:
-        if (self.keeps and {"round", "hour"} & {self.cycle, *self.keeps}) or len(self.keeps) > 2:
+        if (self.keeps and not {self.cycle, *self.keeps} <= set(DAY_CYCLES)) or len(self.keeps) > 2:
             raise ValueError("only cycles of days go together")
 
     @property
@@ -160,7 +164,7 @@ def _pinned_codes(codec: Codec) -> Booleans:
     return is_pinned
 
 
-_PHASES = 32  # that a cycle has at most
+_PHASES = 64  # that a cycle has at most
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import ClassVar, get_args
 from hushtable.errors import SchemaError
 from hushtable.features.derived import Phase, SavedDerived, SetFlag
 from hushtable.features.derived.flags import flag_codes
-from hushtable.features.derived.phases import CycleName, cycle_of
+from hushtable.features.derived.phases import DAY_CYCLES, CycleName, cycle_of
 from hushtable.features.feature import Feature
 from hushtable.schema.rules.base import BaseRule, listed
 
@@ -19,7 +19,7 @@ class Cycle(BaseRule, frozen=True):
 
     Args:
         column: A column of dates, times or numbers.
-        parts: Any of "hour", "weekday", "day" (of the month), "month", and "round" for endings
+        parts: Any of "minute", "hour", "weekday", "day" (of the month), "month", and "round" for endings
             such as 00 and .99.
 
     Example:
@@ -57,7 +57,7 @@ class Cycle(BaseRule, frozen=True):
 
     def derived(self, features: Mapping[str, Feature], free: Collection[str]) -> list[SavedDerived]:
         usable = self._usable(features[self.column])
-        days = [own for own in usable if own not in ("round", "hour")]
+        days = [own for own in usable if own in DAY_CYCLES]
         return [
             Phase(self.column, own, tuple(days[: days.index(own)]) if own in days else ())
             for own in usable
