@@ -129,3 +129,11 @@ def test_an_order_keeps_a_short_stay_short(fit, rng, strict):
     hours = (rows["went"] - rows["came"]) / pd.Timedelta("1h")
     assert hours.min() == strict
     assert hours.mean() == pytest.approx(3, abs=0.4)
+
+
+@pytest.mark.parametrize("delta", [0, 1e-9])
+def test_many_declared_features_stay_within_a_small_budget(fit, rng, delta):
+    real = {f"v{place}": rng.normal(50, 9, 600).round(1) for place in range(60)}
+    rules = [ht.PerLabel(f"v{place}", by="ward") for place in range(30)]
+    rules += [ht.Near(f"v{place}", f"v{place - 30}") for place in range(30, 60)]
+    assert len(fit(real, 0.3, rules, delta=delta, method="mst").sample(50, seed=0)) == 50

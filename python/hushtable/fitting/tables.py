@@ -31,6 +31,7 @@ from hushtable.methods import Independent, Task
 from hushtable.privacy import Curator, View
 from hushtable.release.table_model import TableModel
 from hushtable.search.completion import compressed, replaced_columns
+from hushtable.search.context import Profile
 from hushtable.search.features import counted_as
 
 # A child's rows get more noise, so each of its columns gets this many shares of the budget.
@@ -86,16 +87,10 @@ class TableFitter:
             return TableModel((), Blend.of(_core.Network([], [])), size, (), parent=plan.parent)
         self.notes += dict.fromkeys(n for rule in plan.rules for n in rule.check_features(plain))
         counts = (*(known.positive_counts for known in one_way), *inherited.shares)
+        profiles = list(map(Profile, plain, counts))
         total = Total(one_way) if one_way and one_each == view else discovery.total
-        structure = Structure.find(
-            self.curator,
-            plan,
-            one_each,
-            list(zip(plain, counts, strict=True)),
-            total,
-            budget,
-            self.rng,
-        )
+        budgets = budget, rows.remaining - reserved
+        structure = Structure(self.curator, plan, one_each, profiles, total, budgets, self.rng)
         features = (*plain, *structure.features)
         curator = rows.encoded(counted_as(features))
         if uncounted := list(zip(range(len(own), len(features)))):
@@ -115,25 +110,36 @@ class TableFitter:
             target=names.index(plan.target) if plan.target in names else None,
             given=frozenset(given),
         )
-        replaced = replaced_columns(features)
-        add_hints(
-            curator, task, [r for r in plan.rules if replaced.isdisjoint(r.columns)], features
+        blend = self._run_method(
+            plan, curator, task, features, inherited, structure.counting_cost / 2
         )
-        self._note_noise(plan, task, curator)
-        hidden = (
-            compressed(curator, task, features, structure.counting_cost / 2)
-            if structure.features
-            else None
-        )
-        seen = (hidden.curator, hidden.task) if hidden else (curator, task)
-        if inherited.tilted_by is not None:
-            measure_tilts(*seen, given[inherited.tilted_by])
-        # With only inherited features there is nothing to learn.
-        blend = (plan.method if own else Independent()).fit(*seen)
-        blend = hidden.restore(blend) if hidden else blend
         measurements = (*one_way, *task.released)
         model = TableModel(features, blend, task.total.rows, measurements, plan.rules, plan.parent)
         return structure.finish(model)
+
+    def _run_method(
+        self,
+        plan: Plan,
+        curator: Curator,
+        task: Task,
+        features: Sequence[Feature],
+        inherited: Inheritance,
+        emptying_cost: float,
+    ) -> Blend:
+        replaced, hidden = replaced_columns(features), None
+        add_hints(
+            curator, task, [own for own in plan.rules if replaced.isdisjoint(own.columns)], features
+        )
+        if emptying_cost:
+            hidden = compressed(curator, task, features, emptying_cost)
+            curator, task = hidden.curator, hidden.task
+        if inherited.tilted_by is not None:
+            measure_tilts(curator, task, sorted(task.given)[inherited.tilted_by])
+        self._note_noise(plan, task, curator)
+        # With only inherited features there is nothing to learn.
+        method = plan.method if len(task.given) < len(task.sizes) else Independent()
+        blend = method.fit(curator, task)
+        return hidden.restore(blend) if hidden else blend
 
     def _discover(
         self, plan: Plan, drafts: list[ColumnDraft], discovery: Discovery, rows: Curator

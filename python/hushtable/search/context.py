@@ -118,6 +118,7 @@ class Search:
     profiles: dict[str, Profile]  # of the columns that are searched
     free: set[str]  # those that may be derived from others
     rng: np.random.Generator
+    allowance: float  # in all
     spent: float = field(default=0.0, init=False)
 
     def share(self, shares: Sequence[float]) -> float:
@@ -125,6 +126,8 @@ class Search:
         return self.budget * shares[self.curator.is_pure]
 
     def spend(self, cost: float) -> float:
+        """Set it aside, or less once the allowance runs low."""
+        cost = min(cost, (self.allowance - self.spent) / 3)
         self.spent += cost
         return cost
 

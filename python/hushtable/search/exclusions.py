@@ -1,7 +1,7 @@
 """The search after a fit: counts the proposed regions, and makes a rule of each that is empty."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,8 @@ def reserve(search: Search) -> float:
     ):
         cost *= SETTINGS.order_share
     least = SETTINGS.order_z[0] * search.curator.noise_scale(cost).sigma
-    return cost * (1 + SETTINGS.edge_share) * (search.rows / 2 > least and len(profiles) > 1)
+    is_hopeful = search.rows / 2 > least and len(profiles) > 1
+    return search.spend(cost * (1 + SETTINGS.edge_share) * is_hopeful)
 
 
 def find_exclusions(search: Search, model: TableModel, cost: float) -> list[Rule]:
@@ -112,9 +113,8 @@ def _without_repeats(proposals: list[Proposal], columns: Columns) -> list[Propos
         alike = kept.setdefault(frozenset(own.region.columns), [])
         if not _is_within(own.region, [other.region for other in alike]):
             alike.append(own)
-    return sorted((own for alike in kept.values() for own in alike), key=lambda own: -own.expected)[
-        : SETTINGS.max_regions
-    ]
+    largest = sorted(chain(*kept.values()), key=lambda own: -own.expected)
+    return largest[: SETTINGS.max_regions]
 
 
 def _is_within(region: Region, others: Sequence[Region]) -> bool:
@@ -174,9 +174,8 @@ def _needed(proposals: Sequence[Proposal], columns: Columns, model: TableModel) 
         more, (a, b) = is_redrawn | own.region.contains(columns), own.region.columns
         is_direct = any(other.region.columns in ((a, b), (b, a)) for other in kept)
         is_new = np.count_nonzero(more) > np.count_nonzero(is_redrawn) + SETTINGS.stray_rows
-        if (
-            is_new or is_direct or b not in linked.get(a, ())
-        ) and more.mean() <= SETTINGS.max_redrawn:
+        is_needed = is_new or is_direct or b not in linked.get(a, ())
+        if is_needed and more.mean() <= SETTINGS.max_redrawn:
             is_redrawn = more
             link((a, b))
             kept.append(own)
@@ -206,13 +205,8 @@ def _condition(selection: Selection) -> list[Any]:
         for start, end in ends[counts == 1].reshape(-1, 2):
             low, high = bins.scale.shown(np.array([start, bins.scale.before(end)]))
             is_first, is_last = start <= bins.edges[0], end >= bins.edges[-1]
-            if is_first and is_last:
-                options.append(Range(low))
-            else:
-                options.append(
-                    low
-                    if low == high
-                    else Range(None if is_first else low, None if is_last else high)
-                )
+            # A range needs one end.
+            span = Range(None if is_first and not is_last else low, None if is_last else high)
+            options.append(low if low == high else span)
     names = codec.names()[codec.bin_count :]
     return [*options, *(names[word] for word in sorted(selection.words))]

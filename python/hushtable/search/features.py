@@ -1,5 +1,6 @@
 """Turns rules, declared or found, into derived features that have codes."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from hushtable.discovery import ColumnDraft, Discovery
 from hushtable.discovery.binning import bins_for
 from hushtable.discovery.ranges import find_ranges
 from hushtable.discovery.refinement import refine_histograms
+from hushtable.estimation.measurement import Total
 from hushtable.features.bins import Bins
 from hushtable.features.codec import Codec
 from hushtable.features.derived import (
@@ -61,22 +63,27 @@ def derived_features(
     search: Search,
     steps: Steps,
     table: Mapping[str, Feature],
-    discovery: Discovery,
+    total: Total,
     people: Curator,
     view: View,
     is_fine: bool,
 ) -> list[Feature]:
     """In the order in which they are restored, without those whose amounts are lost in the noise.
-    `view` has one row of each person."""
+    `view` has one row of each person, and `total` counts those."""
     drafts = {
         step: _draft(step, rule, table)
         for step, rule in steps.items()
         if isinstance(step, Gap | Ratio | LabelPlace)
     }
     quantities = tuple(draft.quantity for draft in drafts.values())
-    discovery.curator = people.view(replace(view, quantities=quantities))
+    curator, most = (
+        people.view(replace(view, quantities=quantities)),
+        (search.allowance - search.spent) / 2,
+    )
+    discovery = Discovery(curator, search.budget, len(table) + len(steps), copy.copy(total), most)
     find_ranges(discovery, list(drafts.values()))
     refine_histograms(discovery, list(drafts.values()))
+    search.spent += discovery.spent_share * search.budget
     sigma = search.curator.noise_scale(search.budget, 3 * discovery.columns).sigma
     bins: dict[SavedDerived, Bins] = {
         step: bins_for(draft, search.rows, sigma, is_fine)[0]

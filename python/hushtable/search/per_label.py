@@ -34,8 +34,8 @@ def _small_group(search: Search, rule: PerLabel) -> float:
     return float(sizes[np.searchsorted(sizes.cumsum(), SETTINGS.left_out_rows * sizes.sum())])
 
 
-def per_label(search: Search, rule: PerLabel) -> LabelPlace | LabelValue | None:
-    """None if no group has enough rows."""
+def per_label(search: Search, rule: PerLabel, rules: int) -> LabelPlace | LabelValue | None:
+    """None if no group has enough rows. This many such `rules` share the budget."""
     target = search.profiles[rule.column]
     levels = tuple(levels_of(search.profiles[name].feature.codec) for name in rule.by)
     if not (target.has_numbers and 0 < np.prod([len(own) for own in levels]) <= MAX_GROUPS):
@@ -45,6 +45,7 @@ def per_label(search: Search, rule: PerLabel) -> LabelPlace | LabelValue | None:
         SETTINGS.median_margin * _log_odds() / _small_group(search, rule)
     )
     cost = float(np.clip(enough / search.budget, *SETTINGS.median_shares)) * search.budget
+    cost = min(cost, search.allowance / 3 / rules)
 
     edges, is_whole = _places(target, grouping.groups.size), bool(target.scale.step)
     cells = rows.select_medians(

@@ -51,13 +51,14 @@ def find_steps(
         found.append(Cycle(name, tuple(x.cycle for x in phases if x.column == name)))
 
     steps: dict[SavedDerived, Rule] = {}
+    grouped = sum(isinstance(rule, PerLabel) for rule in (*declared, *found))
     # An order comes last, since it takes whichever of its columns is still free.
     for rule in sorted([*declared, *found], key=lambda rule: isinstance(rule, Ordered)):
         above = set().union(*(sources.get(name, ()) for name in rule.columns))
         free = search.free.difference(sources, above)
         is_own = set(rule.determined) <= set(own)
         new = (
-            [per_label(search, rule)]
+            [per_label(search, rule, grouped)]
             if isinstance(rule, PerLabel) and is_own
             else rule.derived(table, free)
         )

@@ -17,11 +17,18 @@ class Settings(NamedTuple):
     work: float = 2.5e8  # candidates × rows
     max_dates: int = 12
     max_groupings: int = 300
-    max_group_labels: int = 2_000
+    max_levels: tuple[int, int] = (
+        2_000,
+        64,
+    )  # that make groups: labels, and numbers or a second column
+    sampled_group_rows: int = 20  # on average, at least, with a second column
+    flag_error: float = 0.08  # in the sum of some flags' shares
+    flag_ends: int = 4  # of the runs of flags that start at one
     max_terms: int = 16
     max_formulas: int = 24
     # The budget: more found, or more left for the method.
     max_share: float = 0.15
+    most_of_left: float = 0.6  # for all of the search, of what discovery has left
     pick_shares: tuple[float, float] = (0.007, 0.015)  # at most
     pick_points: tuple[float, float] = (0.25, 4)  # the noise that is aimed at, and that is hopeless
     count_shares: tuple[float, float] = (0.006, 0.012)  # at most, to count a formula's hits
@@ -46,12 +53,15 @@ class Settings(NamedTuple):
     grouping_bits: float = 6.5  # of a column, from which a cross-table cannot hold its values
     term_penalty: float = 0.12
     added_term_penalties: tuple[float, float] = (0.3, 2.2)  # in refining numbers, and dates
+    constant_penalty: float = 0.24  # and for a second column of labels
+    cycle_penalty: tuple[float, float] = (0.03, 0.5)  # for deriving a column more cyclic by this
     digit_penalty: float = 0.04
     max_failures: int = 2
     max_refinements: int = 4
     exact_share: float = 0.97  # of hits, from which a formula is not refined
     least_hits: float = 0.2  # for a formula with exceptions
     near_points: tuple[float, float] = (2.5, 0.5)  # of a miss, for a gap: numbers, and dates
+    rounding_points: float = 4  # of a product's miss, from which it has a gap and not a ratio
     most_unsourced: float = 0.1  # of a column's values, that a gap may leave without a source
     # Cycles.
     least_periods: float = 3  # that a column must span

@@ -19,8 +19,8 @@ class Cycle(BaseRule, frozen=True):
 
     Args:
         column: A column of dates, times or numbers.
-        parts: Any of "minute", "hour", "weekday", "day" (of the month), "month", and "round" for endings
-            such as 00 and .99.
+        parts: Any of "minute", "hour", "weekday", "day" (of the month), "month", and "round" for
+            endings such as 00 and .99.
 
     Example:
         >>> ht.Schema(rules=[ht.Cycle("seen", ["hour", "weekday"])])
