@@ -43,7 +43,7 @@ FORMULAS = [
     Arithmetic("c", (("a", 1),)),
 ]
 GROUPINGS = [
-    Grouping("a", Groups(("f",), ((0, 1),))),
+    Grouping("a", Groups(("f",), ((0, 1),)), tells_apart=True),
     Grouping("a", Groups(("b",), (tuple(range(9)),))),
 ]
 SMALL, SET = Selection.of(NUMBER, ht.Range(0, 7)), Selection.of(FLAG, 1)

@@ -17,7 +17,6 @@ from hushtable.features.selection import Selection
 
 # A column's rows are cut into this many equal cells, and then into a quarter as many, and so on.
 LEVELS = (256, 64, 16, 4)
-FEW_GROUPS = 4
 SHARE_UNIT = 1 << 16
 _OFTEN, _FEW_PIECES = 0.03, 4
 
@@ -72,10 +71,11 @@ class Arithmetic(NamedTuple):
 
 
 class Grouping(NamedTuple):
-    """A column as bunched within each group."""
+    """A column as bunched within each group, or as telling the groups apart."""
 
     column: str
     groups: Groups
+    tells_apart: bool = False
 
 
 Candidate = Arithmetic | Grouping | SetFlag

@@ -7,7 +7,6 @@ import numpy as np
 from hushtable import _core
 from hushtable.base.arrays import Floats, Integers
 from hushtable.features.candidates import (
-    FEW_GROUPS,
     LEVELS,
     SHARE_UNIT,
     Arithmetic,
@@ -81,8 +80,8 @@ class CandidateScores:
 
     def _bunching(self, grouping: Grouping) -> int:
         """At each level, the rows in each group's fullest cell. A row adds to one cell a level.
-        A few groups could not earn much so: for them, the rows in each cell's fullest group."""
-        (name, groups), finest = grouping, LEVELS[0]
+        For telling the groups apart, the rows in each cell's fullest group."""
+        (name, groups, tells_apart), finest = grouping, LEVELS[0]
         if name not in self._cells:
             self._cells[name] = self._densities[name].cells(self._columns.ticks(name), finest)
         if groups not in self._groups:
@@ -90,7 +89,7 @@ class CandidateScores:
         cells = self._groups[groups] * (finest + 1) + self._cells[name]
         table = np.bincount(cells, minlength=(groups.size + 1) * (finest + 1))
         table, total = table.reshape(-1, finest + 1)[1:, :-1], 0
-        if groups.size <= FEW_GROUPS:
+        if tells_apart:
             return MAX_POINTS * int(table.max(axis=0).sum())
         for level in LEVELS:
             table = table.reshape(len(table), level, -1).sum(axis=2)

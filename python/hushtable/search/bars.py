@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from hushtable._core import MAX_POINTS
-from hushtable.features.candidates import FEW_GROUPS, LEVELS, Arithmetic, Candidate, Grouping
+from hushtable.features.candidates import LEVELS, Arithmetic, Candidate, Grouping
 from hushtable.features.derived import SetFlag
 from hushtable.features.formula import parse
 from hushtable.search.context import Profile, Search
@@ -54,7 +54,7 @@ def may_be_part(formula: Arithmetic, search: Search) -> bool:
 
 
 def _grouping_bar(grouping: Grouping, target: Profile, search: Search) -> float:
-    if grouping.groups.size <= FEW_GROUPS:
+    if grouping.tells_apart:
         counts = search.profiles[grouping.groups.by[0]].counts
         overlap = SETTINGS.few_groups_overlap * (1 - counts.max() / counts.sum())
         return float(MAX_POINTS * (1 - overlap))

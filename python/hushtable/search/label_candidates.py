@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from hushtable.features.candidates import FEW_GROUPS, Grouping
+from hushtable.features.candidates import Grouping
 from hushtable.features.derived import SetFlag
 from hushtable.features.derived.flags import flag_codes
 from hushtable.features.derived.per_label import MAX_GROUPS, Groups, levels_of
@@ -30,6 +30,10 @@ def groupings(search: Search) -> list[Grouping]:
         for name in targets
         if name not in own.by
     ]
+    # A few groups cannot earn much by being bunched, even if their ranges lie wholly apart.
+    found += [
+        own._replace(tells_apart=True) for own in found if own.groups.size <= SETTINGS.few_groups
+    ]
     found.sort(key=lambda own: abs(places[own.column] - places[own.groups.by[0]]))
     return found[: SETTINGS.max_groupings]
 
@@ -50,7 +54,7 @@ def _large_groups(search: Search) -> Iterator[Groups]:
 def wider_groupings(search: Search, grouping: Grouping) -> Iterator[Grouping]:
     """With a second column of labels."""
     first, most = grouping.groups, min(MAX_GROUPS, search.sample_rows / SETTINGS.sampled_group_rows)
-    for name, profile in search.profiles.items() if first.size > FEW_GROUPS else ():
+    for name, profile in search.profiles.items() if not grouping.tells_apart else ():
         levels = levels_of(profile.feature.codec, SETTINGS.max_levels[1])
         if name not in (grouping.column, *first.by) and 1 < len(levels) <= most / first.size:
             yield Grouping(grouping.column, Groups((*first.by, name), (*first.levels, levels)))

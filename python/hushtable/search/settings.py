@@ -49,6 +49,7 @@ class Settings(NamedTuple):
     few_values_bar: float = 0.85  # of the most, where bins can hold most of the link anyway
     flags_bar: float = 0.6  # likewise
     grouping_bar: float = 1.3  # above what chance gives
+    few_groups: int = 8  # at most, that may earn by lying apart instead
     few_groups_overlap: float = 0.18  # of the rows outside the largest, in others' ranges, at most
     grouping_bits: float = 6.5  # of a column, from which a cross-table cannot hold its values
     term_penalty: float = 0.12
