@@ -4,6 +4,7 @@ python benches/search.py
 """
 
 import time
+import warnings
 from unittest.mock import patch
 
 import numpy as np
@@ -28,7 +29,7 @@ def related(rows: int, columns: int) -> pd.DataFrame:
 
 def costs(table: pd.DataFrame) -> dict[str, float]:
     """The budget includes what is kept back from the method and then not needed."""
-    searching = []
+    searching, shares = [], []
 
     class Timed(Structure):
         def __init__(self, *arguments) -> None:
@@ -42,7 +43,7 @@ def costs(table: pd.DataFrame) -> dict[str, float]:
             shares.append(self._search.spent / self._search.budget)
             return finished
 
-    shares, start = [], time.perf_counter()
+    start = time.perf_counter()
     with patch.object(tables, "Structure", Timed):
         model = ht.fit(table, 1.0)
     seconds = time.perf_counter() - start
@@ -55,6 +56,7 @@ def costs(table: pd.DataFrame) -> dict[str, float]:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", ht.QualityWarning)
     ht.fit(related(3_000, 4), 1.0)
     for rows, columns in SHAPES:
         table = related(rows, columns)

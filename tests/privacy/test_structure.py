@@ -14,6 +14,7 @@ from hushtable.features.candidates import (
     Above,
     Arithmetic,
     Block,
+    CodePairs,
     Density,
     Edge,
     Grouping,
@@ -88,6 +89,7 @@ def test_a_row_moves_a_phases_distance_by_one():
 @pytest.mark.parametrize("power", [1, 2])
 def test_a_row_adds_one_unit_to_all_the_regions(power):
     regions = [Block((a, b), (SMALL, SET)) for a in "abc" for b in "fg"] + [Above(("a", "b"))]
+    regions.append(CodePairs(("f", "g"), np.eye(3, dtype=bool)))
     moved = moves(partial(exact.region_counts, regions, power))
     assert np.linalg.norm(moved, power, axis=1).max() == exact.REGION_UNIT
     assert np.count_nonzero(moved, axis=1).max() > 4

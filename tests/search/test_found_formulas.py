@@ -178,3 +178,14 @@ def test_plain_columns_give_nothing_for_little(fit, rng, delta):
         own: share for own, share in model.receipt.shares().items() if own.startswith("finding")
     }
     assert 0 < sum(spent.values()) < 0.05
+
+
+def test_exceptions_spread_thinly_over_a_wide_table_stay(fit, rng):
+    is_known, months = rng.random(ROWS) < 0.15, rng.integers(0, 120, ROWS)
+    later = np.where(rng.random(ROWS) < 0.6, months, rng.integers(0, 120, ROWS))
+    real = {"first": np.where(is_known, months, np.nan), "later": np.where(is_known, later, np.nan)}
+    real |= {f"n{place}": rng.integers(0, 5, ROWS) for place in range(40)}
+    for seed in range(4):
+        model = fit(real, method="mst", insecure_seed=seed)
+        rows = model.sample(seed=0).dropna()
+        assert 0.3 < (rows["first"] == rows["later"]).mean() < 0.8

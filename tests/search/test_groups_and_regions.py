@@ -62,3 +62,13 @@ def test_a_found_rule_gives_way_to_given_values(fit, rng):
     given = pd.DataFrame({"sex": ["m", "f"], "births": [2.0, 1.0]})
     assert model.sample(given=given)["births"].tolist() == [2, 1]
     assert model.count({"sex": "m", "births": ht.Range(0)}) == 0
+
+
+@pytest.mark.parametrize("movers", [0, 0.04])
+def test_each_town_is_in_one_region_unless_real_rows_are_not(fit, rng, movers):
+    town = rng.integers(0, 30, ROWS)
+    region = np.where(rng.random(ROWS) < movers, (town + 1) % 5, town % 5)
+    real = {"town": [f"t{own}" for own in town], "region": np.take(list("NESWC"), region)}
+    rows = fit(real).sample(seed=0).query("town != '(other)'")
+    is_home = rows["region"] == np.take(list("NESWC"), rows["town"].str[1:].astype(int) % 5)
+    assert 1 - is_home.mean() == pytest.approx(movers, abs=0.02 if movers else 0)

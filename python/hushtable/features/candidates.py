@@ -103,6 +103,23 @@ class Block:
         )
         return first & second
 
+    @property
+    def cells(self) -> Booleans:
+        """The pairs of codes that lie wholly within it."""
+        return np.asarray(np.logical_and.outer(*(own.covered for own in self.selections)))
+
+
+@dataclass(frozen=True, eq=False)
+class CodePairs:
+    """The rows that have one of some pairs of codes."""
+
+    columns: tuple[str, str]
+    cells: Booleans
+
+    def contains(self, columns: Columns) -> Booleans:
+        first, second = (columns.drawn[name].codes for name in self.columns)
+        return np.asarray(self.cells[first, second])
+
 
 @dataclass(frozen=True)
 class Above:
@@ -115,7 +132,7 @@ class Above:
         return first > second
 
 
-Region = Block | Above
+Region = Block | CodePairs | Above
 
 
 class Edge(NamedTuple):

@@ -46,9 +46,9 @@ class Structure:
         )
         search = Search(people.view(view), budget, total.rows, searched, free, rng, allowance)
         self._plan, self._search = plan, search
-        self._steps = find_steps(search, plan.rules, table, own, finds_links)
+        self.steps = find_steps(search, plan.rules, table, own, finds_links)
         self.features = derived_features(
-            search, self._steps, table, total, people, view, plan.method.has_fine_bins
+            search, self.steps, table, total, people, view, plan.method.has_fine_bins
         )
         share = len(self.features) / (len(self.features) + len(searched) or 1)
         self.counting_cost = search.spend(1.5 * budget * SETTINGS.feature_share * share) / 1.5
@@ -59,7 +59,7 @@ class Structure:
         if self.features:
             declared = {draft.name: draft.column for draft in self._plan.drafts}
             model, rows = completed(model, declared, self._search.rng)
-            model = replace(model, found=tuple(as_found(self._steps, model, rows)))
+            model = replace(model, found=tuple(as_found(self.steps, model, rows)))
         if self.reserved:
             found = find_exclusions(self._search, replace(model, rules=()), self.reserved)
             new = (rule for rule in found if rule not in model.rules)

@@ -110,9 +110,7 @@ class TableFitter:
             target=names.index(plan.target) if plan.target in names else None,
             given=frozenset(given),
         )
-        blend = self._run_method(
-            plan, curator, task, features, inherited, structure.counting_cost / 2
-        )
+        blend = self._run_method(plan, curator, task, features, inherited, structure)
         measurements = (*one_way, *task.released)
         model = TableModel(features, blend, task.total.rows, measurements, plan.rules, plan.parent)
         return structure.finish(model)
@@ -124,14 +122,16 @@ class TableFitter:
         task: Task,
         features: Sequence[Feature],
         inherited: Inheritance,
-        emptying_cost: float,
+        structure: Structure,
     ) -> Blend:
         replaced, hidden = replaced_columns(features), None
         add_hints(
             curator, task, [own for own in plan.rules if replaced.isdisjoint(own.columns)], features
         )
-        if emptying_cost:
-            hidden = compressed(curator, task, features, emptying_cost)
+        if structure.features:
+            hidden = compressed(
+                curator, task, features, structure.steps, structure.counting_cost / 2
+            )
             curator, task = hidden.curator, hidden.task
         if inherited.tilted_by is not None:
             measure_tilts(curator, task, sorted(task.given)[inherited.tilted_by])

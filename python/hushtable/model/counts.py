@@ -17,7 +17,7 @@ from hushtable.release.sampling import Sample, ancestor_rows, draw
 
 _SAMPLE_ROWS = 400_000
 _SAMPLE_CELLS = 40_000_000
-_FEW_HITS = 400
+_FEW_HITS = 10  # from which a count is the sample's, and so agrees with `marginal`
 
 
 class ModelCounts:

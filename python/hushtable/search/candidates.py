@@ -29,7 +29,10 @@ def formulas(profiles: Sequence[Profile]) -> Iterator[Arithmetic]:
     for span in range(1, len(amounts)):
         for start in range(len(amounts) - span):
             first, *between, last = amounts[start : start + span + 1]
-            yield from chain(_pair(first, last), _pair(last, first))
+            yield from chain(_pair(first, last), _pair(last, first), _product(last, [(first, 1)]))
+            # With as many digits, either column gives the other.
+            if abs(first.bits - last.bits) > 0.5:
+                yield from _product(first, [(last, 1)])
             for middle in between:
                 yield from chain(_sums((first, middle, last)), _products((first, middle, last)))
             if 3 <= span <= SETTINGS.max_terms:
@@ -42,7 +45,7 @@ def formulas(profiles: Sequence[Profile]) -> Iterator[Arithmetic]:
                 _sum(own, parts) for own in totals if _balances(own, parts, [1] * len(parts))
             )
     for size in (4, 5, 6):
-        for some in combinations(amounts[: SETTINGS.max_terms], size):
+        for some in combinations(amounts * (len(amounts) <= SETTINGS.all_sums), size):
             yield from _sums(some)
 
 
@@ -79,7 +82,7 @@ def _sums(columns: Sequence[Profile]) -> Iterator[Arithmetic]:
 
 
 def _pair(target: Profile, source: Profile) -> Iterator[Arithmetic]:
-    """A copy, perhaps shifted, mirrored or scaled."""
+    """A copy, perhaps shifted or mirrored."""
     if max(target.values[0], source.values[0]) <= min(target.values[-1], source.values[-1]):
         yield _sum(target, [source])
     if abs(math.log(target.spread / source.spread)) < math.log(_SPREAD_ERROR) / 2:
@@ -87,7 +90,6 @@ def _pair(target: Profile, source: Profile) -> Iterator[Arithmetic]:
             shift = rounded(target.mean - sign * source.mean, target.step or target.spread / 100)
             if abs(shift) > target.spread * _MEAN_ERROR / 5:
                 yield _sum(target, [source], [sign])._replace(constant=shift)
-    yield from _product(target, [(source, 1)])
 
 
 def _products(columns: Sequence[Profile]) -> Iterator[Arithmetic]:

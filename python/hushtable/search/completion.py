@@ -12,14 +12,25 @@ from hushtable.columns.types import Column, Numeric
 from hushtable.estimation.blend import Blend
 from hushtable.estimation.measurement import Measurement
 from hushtable.features.codec import Drawn
-from hushtable.features.derived import Derived, Exceptions, Gap, LabelPlace, Phase, Ratio
+from hushtable.features.derived import (
+    Derived,
+    Exceptions,
+    Gap,
+    LabelPlace,
+    Phase,
+    Ratio,
+    SavedDerived,
+)
 from hushtable.features.derived.columns import Columns
+from hushtable.features.derived.residuals import Residual
 from hushtable.features.feature import Feature
 from hushtable.methods import Task
 from hushtable.methods.domain_compression import DomainCompression
 from hushtable.privacy import Curator
 from hushtable.release.table_model import TableModel
+from hushtable.schema import Computed
 from hushtable.search.context import merged_codes
+from hushtable.search.features import Steps
 from hushtable.search.settings import SETTINGS
 
 _LEAST_TOP_CODE = 0.002  # the share of the rows in an end bin of one value, for it to be a limit
@@ -36,11 +47,11 @@ def affordable_rows(rows: int, model: TableModel) -> int:
 
 
 def compressed(
-    curator: Curator, task: Task, features: Sequence[Feature], cost: float
+    curator: Curator, task: Task, features: Sequence[Feature], steps: Steps, cost: float
 ) -> DomainCompression:
     """With one code for each replaced column, and without the derived features' empty codes."""
     merges = [np.arange(size, dtype=np.uint16) for size in task.sizes]
-    for place, is_empty in _empty_codes(curator, task, features, cost).items():
+    for place, is_empty in _empty_codes(curator, task, features, steps, cost).items():
         counts, precision = task.one_way[place].counts, task.one_way[place].precision
         known = Measurement.of((place,), counts * ~is_empty, precision**-0.5 * ~is_empty)
         task.one_way[place] = known
@@ -56,16 +67,19 @@ def compressed(
 
 
 def _empty_codes(
-    curator: Curator, task: Task, features: Sequence[Feature], cost: float
+    curator: Curator, task: Task, features: Sequence[Feature], steps: Steps, cost: float
 ) -> dict[int, Booleans]:
     """Each feature's faint codes, if one count of them all together is still within the noise."""
     faint = {}
     for place, feature in enumerate(features):
-        if isinstance(feature.quantity, Derived):
+        if isinstance(feature.quantity, SavedDerived):
             known = task.one_way[place]
             is_faint = known.counts < known.noise_scale(curator.is_pure).threshold(SETTINGS.clear_z)
             if isinstance(feature.quantity, Gap | Ratio | LabelPlace):
                 is_faint[: feature.codec.bin_count] &= _is_off_side(feature, known.counts)
+            rule = steps[feature.quantity]
+            if isinstance(rule, Computed) and rule.share < SETTINGS.sure_exceptions:
+                is_faint[: feature.codec.bin_count] = False
             if is_faint.any() and not is_faint.all():
                 faint[place] = is_faint
     if not faint:
@@ -73,11 +87,17 @@ def _empty_codes(
     task.cost -= cost
     merges = [(own.astype(np.uint16),) for own in faint.values()]
     pooled = task.record(curator.measure(list(zip(faint)), cost, "counting each column", merges))
-    return {
-        place: is_faint
-        for (place, is_faint), own in zip(faint.items(), pooled, strict=True)
-        if own.counts[1] < own.noise_scale(curator.is_pure).threshold(SETTINGS.empty_z)
-    }
+    empty = {}
+    for (place, is_faint), own in zip(faint.items(), pooled, strict=True):
+        first, noise = task.one_way[place], own.noise_scale(curator.is_pure)
+        rows = first.counts[: features[place].codec.other_class].sum()
+        # A weak count could hide many rows, so it must come out lower.
+        is_weak = noise.threshold(SETTINGS.empty_z) > SETTINGS.weak_count[0] * rows
+        is_formula = isinstance(features[place].quantity, Residual)
+        z = SETTINGS.weak_count[1] if is_weak and not is_formula else SETTINGS.empty_z
+        if own.counts[1] < noise.threshold(z):
+            empty[place] = is_faint
+    return empty
 
 
 def _is_off_side(feature: Feature, counts: Floats) -> Booleans:

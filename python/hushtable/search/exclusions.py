@@ -8,7 +8,7 @@ import numpy as np
 
 from hushtable.base.progress import announce
 from hushtable.columns.conditions import Range
-from hushtable.features.candidates import SHARE_UNIT, Above, Block, Region
+from hushtable.features.candidates import SHARE_UNIT, Above, Block, CodePairs, Region
 from hushtable.features.derived import LabelValue
 from hushtable.features.derived.columns import Columns
 from hushtable.features.selection import Selection
@@ -73,7 +73,7 @@ def find_exclusions(search: Search, model: TableModel, cost: float) -> list[Rule
             empty.append(own.region)
             if own in strips and counted[strips[own]] < noise.threshold(own.z[1]):
                 empty.append(strips[own])
-    return _rules(empty)
+    return _rules([part for own in empty for part in _parts(own, columns)])
 
 
 def _names(proposals: Sequence[Proposal]) -> list[str]:
@@ -120,10 +120,9 @@ def _without_repeats(proposals: list[Proposal], columns: Columns) -> list[Propos
 def _is_within(region: Region, others: Sequence[Region]) -> bool:
     if isinstance(region, Above):
         return False
-    left = np.logical_and.outer(*(own.covered for own in region.selections))
-    for other in (own for own in others if isinstance(own, Block)):
-        cells = np.logical_and.outer(*(own.covered for own in other.selections))
-        left &= ~(cells if other.columns == region.columns else cells.T)
+    left = region.cells.copy()
+    for other in (own for own in others if not isinstance(own, Above)):
+        left &= ~(other.cells if other.columns == region.columns else other.cells.T)
     return not left.any()
 
 
@@ -180,6 +179,22 @@ def _needed(proposals: Sequence[Proposal], columns: Columns, model: TableModel) 
             link((a, b))
             kept.append(own)
     return kept
+
+
+def _parts(region: Region, columns: Columns) -> list[Region]:
+    """Pairs of codes as blocks, which a rule can state."""
+    if not isinstance(region, CodePairs):
+        return [region]
+    first, second = (columns.codecs[name] for name in region.columns)
+    masks, owners = np.unique(region.cells, axis=0, return_inverse=True)
+    return [
+        Block(
+            region.columns,
+            (Selection.of_codes(first, owners.ravel() == place), Selection.of_codes(second, mask)),
+        )
+        for place, mask in enumerate(masks)
+        if mask.any()
+    ]
 
 
 def _rules(regions: Sequence[Region]) -> list[Rule]:

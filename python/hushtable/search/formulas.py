@@ -41,7 +41,8 @@ class FormulaSearch:
         numeric = [own for own in search.profiles.values() if own.has_numbers]
         listed = (own for own in formulas(numeric) if own.column in search.free)
         exact: list[Candidate] = [*flag_sets(search)]
-        exact += islice(listed, int(SETTINGS.work / search.sample_rows))
+        most = max(SETTINGS.formulas_per_column * len(numeric), SETTINGS.least_formulas)
+        exact += islice(listed, min(most, int(SETTINGS.work / search.sample_rows)))
         exact_bars, loose_bars = (
             {own: bar_of(own, search, self.cyclic) for own in pool}
             for pool in (exact, groupings(search))
@@ -163,9 +164,12 @@ class FormulaSearch:
         ):
             is_ratio = formula.is_product and near < SETTINGS.rounding_points
             return Near(formula.column, text_of(formula), bool(is_ratio))
-        # Any share under one leaves room for exceptions, and the fit then learns it.
+        # A share under one leaves room for exceptions, whose rate the fit then learns.
+        share = min(float(hits), SETTINGS.exact_share)
         return (
-            Computed(formula.column, text_of(formula), 0.5) if hits >= SETTINGS.least_hits else None
+            Computed(formula.column, text_of(formula), share)
+            if hits >= SETTINGS.least_hits
+            else None
         )
 
 

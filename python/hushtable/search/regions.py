@@ -8,7 +8,7 @@ import numpy as np
 
 from hushtable import _core
 from hushtable.base.arrays import Booleans, Floats, Integers
-from hushtable.features.candidates import SHARE_UNIT, Above, Block, Edge, Region
+from hushtable.features.candidates import SHARE_UNIT, Above, Block, CodePairs, Edge, Region
 from hushtable.features.codec import Codec
 from hushtable.features.derived.columns import Columns
 from hushtable.features.selection import Selection
@@ -18,6 +18,7 @@ _MOST_CODES = 300  # of a column whose states are tried
 _MOST_STATES = 12
 _LABEL_LIKE = 12  # whole numbers with no more values are often codes, with no order
 _STATE_SHARE = 0.12  # of the rows, for a number to be a state
+_SIZE_TIERS = 3
 _EDGE_PLACES = 256
 _ORDER_ROWS = 4_000
 
@@ -44,19 +45,50 @@ def blocks(columns: Columns, pairs: Sequence[tuple[str, str]], least: float) -> 
     counts, start = _core.count(codes, sizes, marginals) / len(columns), 0
     for (first, second), (a, b) in zip(pairs, marginals, strict=True):
         table = counts[start : (start := start + sizes[a] * sizes[b])].reshape(sizes[a], -1)
-        yield from _blocks(columns, (first, second), table, least)
-        yield from _blocks(columns, (second, first), table.T, least)
+        for pair, own in (((first, second), table), ((second, first), table.T)):
+            yield from _blocks(columns, pair, own, least)
+            yield from _fixed_pairs(columns, pair, own, least)
+
+
+def _single_values(codec: Codec) -> Booleans:
+    """Which codes stand for just one value."""
+    is_single = np.arange(codec.size) < codec.other_class
+    if codec.bins:
+        lows, ends = codec.bins.extents()
+        is_single[: codec.bin_count] = ends <= codec.bins.scale.after(lows)
+    return is_single
+
+
+def _fixed_pairs(
+    columns: Columns, pair: tuple[str, str], table: Floats, least: float
+) -> Iterator[Proposal]:
+    """All else than each value's usual partner, as a town's region. Small towns could not be tested
+    one by one, so they are counted together."""
+    (rows, strength), z = SETTINGS.fixed_pair, SETTINGS.region_z[0]
+    shares, others, partners = table.sum(axis=1), table.sum(axis=0), table.argmax(axis=1)
+    is_tested = _single_values(columns.codecs[pair[0]]) & (shares > rows * least)
+    is_fixed = is_tested & _single_values(columns.codecs[pair[1]])[partners]
+    is_fixed &= table.max(axis=1) > shares * (1 - strength * (1 - others[partners]))
+    expected = shares[is_fixed] @ (1 - others[partners[is_fixed]])
+    is_function = shares[is_fixed].sum() > (1 - strength) * shares[is_tested].sum()
+    if is_function and len(set(partners[is_fixed])) > 1 and expected > least * z[0]:
+        # A small value's partner may be wrong in the model, and must not sink the large ones.
+        tiers = np.log2(shares / (rows * least), where=is_fixed, out=np.full(len(shares), -1.0))
+        tiers = np.floor(tiers).clip(None, _SIZE_TIERS - 1)
+        for tier in np.unique(tiers[is_fixed]):
+            cells = (tiers == tier)[:, None] & np.not_equal.outer(partners, np.arange(len(others)))
+            yield Proposal(CodePairs(pair, cells), float(expected), z)
 
 
 def states(codec: Codec, shares: Floats) -> tuple[Booleans, Booleans]:
     """Masks of codes: each state alone and all else; and whether it says that a cell is skipped."""
     is_state, is_skip = np.arange(codec.size) >= codec.bin_count, np.zeros(codec.size, bool)
     if codec.bins:
-        lows, ends = codec.bins.extents()
+        lows, _ = codec.bins.extents()
         is_skip = is_state | np.isin(
             np.arange(codec.size), np.flatnonzero(lows == 0)[: codec.size > _LABEL_LIKE]
         )
-        is_state[: codec.bin_count] = (ends <= codec.bins.scale.after(lows)) & (
+        is_state[: codec.bin_count] = _single_values(codec)[: codec.bin_count] & (
             (shares[: codec.bin_count] > _STATE_SHARE) | (codec.size <= _LABEL_LIKE)
         )
     is_skip[-1] |= codec.missing

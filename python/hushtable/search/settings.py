@@ -15,6 +15,8 @@ class Settings(NamedTuple):
     hashed_bits: float = 32  # of the columns that choose the sample: a fair one, or a quick one
     max_columns: int = 200
     work: float = 2.5e8  # candidates × rows
+    formulas_per_column: int = 280
+    least_formulas: int = 5_000  # that are tried, if there are so many
     max_dates: int = 12
     max_groupings: int = 300
     max_levels: tuple[int, int] = (
@@ -25,6 +27,7 @@ class Settings(NamedTuple):
     flag_error: float = 0.08  # in the sum of some flags' shares
     flag_ends: int = 4  # of the runs of flags that start at one
     max_terms: int = 16
+    all_sums: int = 12  # columns, up to which a long sum's parts need not lie side by side
     max_formulas: int = 24
     # The budget: more found, or more left for the method.
     max_share: float = 0.15
@@ -89,6 +92,8 @@ class Settings(NamedTuple):
     # Derived features.
     clear_z: float = 3.5  # a code over this holds rows
     empty_z: float = 2.5  # the others are dropped if all of them together are under this
+    weak_count: tuple[float, float] = (0.05, 1.3)  # if that is over this share, the z for a cycle
+    sure_exceptions: float = 0.9  # a formula that hit less keeps its exceptions anyway
     drawn_rows: int = 60_000  # from the model, to put the derived columns back
     drawn_cells: int = 12_000_000  # at most, for that and for proposing regions
     parent_cells: int = 2_048  # of their tables: closer proposals for `given=`, or a smaller file
@@ -103,6 +108,8 @@ class Settings(NamedTuple):
     # The rows that independence would put in a region, and its count at most. A region of missing
     # or marked cells is likelier than one of ordinary labels to be truly empty.
     region_z: tuple[tuple[float, float], ...] = ((50, 1.6), (30, 2.5))
+    # The z of a value's rows, and what share of independence's other partners it has, at most.
+    fixed_pair: tuple[float, float] = (4, 0.35)
     screen_z: float = 2.6  # a region over this at the first look is given up
     order_z: tuple[float, float] = (20, 2.2)
     least_overlap: float = 0.06  # of the rows, that independence would put out of order
