@@ -113,6 +113,16 @@ class Bins(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         lows = edges[used[np.searchsorted(bins[used], order)]]
         return lows, edges[used[np.searchsorted(bins[used], order, "right") - 1] + 1]
 
+    def hold_one_value(self) -> Booleans:
+        """For each bin, whether all its rows have the same value."""
+        lows, ends = self.extents()
+        return np.asarray(ends <= self.scale.after(lows))
+
+    def codes_of(self, ticks: Floats) -> Codes:
+        """The bin of each tick. Those past the ends get the end bins, and NaN gets the last."""
+        inner = np.ascontiguousarray(self.borders[1:-1])
+        return _core.search_sorted(inner, ticks).astype(np.uint16)
+
     def names(self) -> list[Any]:
         """Each bin as its one value, or as the interval that its values come from."""
         lows, ends = self.extents()

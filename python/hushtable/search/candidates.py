@@ -8,7 +8,6 @@ import numpy as np
 
 from hushtable.features import calendar
 from hushtable.features.candidates import Arithmetic
-from hushtable.features.derived.columns import unit_of
 from hushtable.search.context import Profile
 from hushtable.search.settings import SETTINGS
 
@@ -23,8 +22,8 @@ _MEAN_ERROR, _SPREAD_ERROR = 0.5, 1.6
 
 def formulas(profiles: Sequence[Profile]) -> Iterator[Arithmetic]:
     """Related columns tend to lie side by side, so nearer ones come first."""
-    amounts = [own for own in profiles if unit_of(own.scale) == 1]
-    moments = [own for own in profiles if unit_of(own.scale) > 1][: SETTINGS.max_dates]
+    amounts = [own for own in profiles if not own.scale.is_temporal]
+    moments = [own for own in profiles if own.scale.is_temporal][: SETTINGS.max_dates]
     yield from _with_moments(moments, amounts)
     for span in range(1, len(amounts)):
         for start in range(len(amounts) - span):
@@ -243,8 +242,8 @@ def refinements(
                 yield from (formula._replace(constant=own) for own in near)
     if formula.is_floored or len(formula.terms) >= SETTINGS.max_terms:
         return
-    others = [own for own in others if unit_of(own.scale) == 1]
-    if unit_of(target.scale) > 1:
+    others = [own for own in others if not own.scale.is_temporal]
+    if target.scale.is_temporal:
         for other, per_day, sign in product(others, _PER_DAY, (1.0, -1.0)):
             yield formula._replace(
                 terms=(*formula.terms, (other.operand, sign / per_day)), constant=0.0

@@ -145,9 +145,8 @@ def _loosened(feature: Feature, model: TableModel, declared: Column | None) -> F
         return feature
     # The first measurements are of each column alone.
     shares = model.measurements[model.names.index(feature.name)].counts[: len(bins)] / model.rows
-    lows, ends = bins.extents()
     is_time, zero = bins.scale.kind == "time", bins.scale.tick_from(0)
-    is_limit = (ends <= bins.scale.after(lows)) & (shares > _LEAST_TOP_CODE) & (not is_time)
+    is_limit = bins.hold_one_value() & (shares > _LEAST_TOP_CODE) & (not is_time)
     low, high = bins.edges[0], bins.scale.before(bins.edges[-1])
     width, (least, most) = np.inf if is_time else high - low, bins.scale.limits
     if getattr(declared, "low", None) is None and not is_limit[0]:

@@ -82,7 +82,7 @@ class Profile:
         logs = np.sort(np.log(np.abs(self.values[self.values != 0])))
         # A stray piece beside zero has a vast logarithm.
         logs = logs.clip(*logs[[len(logs) // 25, -1 - len(logs) // 25]]) if len(logs) else logs
-        is_amount = unit_of(self.scale) == 1 and len(logs) > _QUANTILES / 8
+        is_amount = not self.scale.is_temporal and len(logs) > _QUANTILES / 8
         return (float(logs.mean()), float(logs.std())) if is_amount else None
 
     @cached_property

@@ -17,7 +17,7 @@ from hushtable.release.table_model import TableModel
 from hushtable.schema import Forbidden, Ordered, Rule
 from hushtable.search.completion import affordable_rows, replaced_columns
 from hushtable.search.context import Search
-from hushtable.search.regions import Proposal, blocks, orders, states
+from hushtable.search.regions import ProposedRegion, blocks, orders, states
 from hushtable.search.settings import SETTINGS
 
 _FIRST_LOOK = 0.25  # of the cost of counting
@@ -76,7 +76,7 @@ def find_exclusions(search: Search, model: TableModel, cost: float) -> list[Rule
     return _rules([part for own in empty for part in _parts(own, columns)])
 
 
-def _names(proposals: Sequence[Proposal]) -> list[str]:
+def _names(proposals: Sequence[ProposedRegion]) -> list[str]:
     return list({name: None for own in proposals for name in own.region.columns})
 
 
@@ -106,9 +106,9 @@ def _pairs(search: Search, model: TableModel) -> list[tuple[str, str]]:
     ][: SETTINGS.region_pairs]
 
 
-def _without_repeats(proposals: list[Proposal], columns: Columns) -> list[Proposal]:
+def _without_repeats(proposals: list[ProposedRegion], columns: Columns) -> list[ProposedRegion]:
     """The largest first, without those that lie within an earlier one on the same columns."""
-    kept: dict[frozenset[str], list[Proposal]] = {}
+    kept: dict[frozenset[str], list[ProposedRegion]] = {}
     for own in sorted(proposals, key=lambda own: (own.z[0], -own.expected)):
         alike = kept.setdefault(frozenset(own.region.columns), [])
         if not _is_within(own.region, [other.region for other in alike]):
@@ -127,10 +127,10 @@ def _is_within(region: Region, others: Sequence[Region]) -> bool:
 
 
 def _strips(
-    search: Search, rows: RowCurator, proposals: Sequence[Proposal], cost: float
-) -> dict[Proposal, Block]:
+    search: Search, rows: RowCurator, proposals: Sequence[ProposedRegion], cost: float
+) -> dict[ProposedRegion, Block]:
     """Beside a region that ends in a column of numbers, the part up to its exact edge."""
-    strips: dict[Proposal, Block] = {}
+    strips: dict[ProposedRegion, Block] = {}
     known: dict[tuple[str, str], float] = {}
     edged = [(own, own.edge) for own in proposals if own.edge is not None]
     for own, edge in edged:
@@ -157,10 +157,12 @@ def _strips(
     return strips
 
 
-def _needed(proposals: Sequence[Proposal], columns: Columns, model: TableModel) -> list[Proposal]:
+def _needed(
+    proposals: Sequence[ProposedRegion], columns: Columns, model: TableModel
+) -> list[ProposedRegion]:
     """Without those that the rest imply, as far as the model's rows show. And only as many as
     leave most of those rows standing: past that, they would reshape the model."""
-    is_redrawn, kept = np.zeros(len(columns), bool), list[Proposal]()
+    is_redrawn, kept = np.zeros(len(columns), bool), list[ProposedRegion]()
     linked: dict[str, set[str]] = {}
 
     def link(names: Sequence[str]) -> None:

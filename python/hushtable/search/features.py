@@ -152,7 +152,7 @@ def _codec(step: SavedDerived, table: Mapping[str, Feature], bins: Bins | None) 
         case Phase():
             cycle = plain.bins and cycle_of(step.cycle, plain.bins.scale)
             assert cycle
-            return cycle.codec(missing=True)
+            return cycle.codec()
 
 
 def _column(step: SavedDerived, table: Mapping[str, Feature], codec: Codec) -> Column:

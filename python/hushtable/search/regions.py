@@ -24,14 +24,16 @@ _ORDER_ROWS = 4_000
 
 
 @dataclass(frozen=True, eq=False)
-class Proposal:
+class ProposedRegion:
     region: Region
     expected: float  # the share of the rows that it would hold if its columns were independent
     z: tuple[float, float]  # the least that this must come to, and the most that may be counted
     edge: Edge | None = None  # where it may go on, in the first column
 
 
-def blocks(columns: Columns, pairs: Sequence[tuple[str, str]], least: float) -> Iterator[Proposal]:
+def blocks(
+    columns: Columns, pairs: Sequence[tuple[str, str]], least: float
+) -> Iterator[ProposedRegion]:
     """Skip patterns and fixed pairs: some codes of one column with, or without, a state of another.
     `least` is the share of the rows that is one deviation of the noise."""
     if not pairs:
@@ -54,14 +56,13 @@ def _single_values(codec: Codec) -> Booleans:
     """Which codes stand for just one value."""
     is_single = np.arange(codec.size) < codec.other_class
     if codec.bins:
-        lows, ends = codec.bins.extents()
-        is_single[: codec.bin_count] = ends <= codec.bins.scale.after(lows)
+        is_single[: codec.bin_count] = codec.bins.hold_one_value()
     return is_single
 
 
 def _fixed_pairs(
     columns: Columns, pair: tuple[str, str], table: Floats, least: float
-) -> Iterator[Proposal]:
+) -> Iterator[ProposedRegion]:
     """All else than each value's usual partner, as a town's region. Small towns could not be tested
     one by one, so they are counted together."""
     (rows, strength), z = SETTINGS.fixed_pair, SETTINGS.region_z[0]
@@ -77,7 +78,7 @@ def _fixed_pairs(
         tiers = np.floor(tiers).clip(None, _SIZE_TIERS - 1)
         for tier in np.unique(tiers[is_fixed]):
             cells = (tiers == tier)[:, None] & np.not_equal.outer(partners, np.arange(len(others)))
-            yield Proposal(CodePairs(pair, cells), float(expected), z)
+            yield ProposedRegion(CodePairs(pair, cells), float(expected), z)
 
 
 def states(codec: Codec, shares: Floats) -> tuple[Booleans, Booleans]:
@@ -88,7 +89,7 @@ def states(codec: Codec, shares: Floats) -> tuple[Booleans, Booleans]:
         is_skip = is_state | np.isin(
             np.arange(codec.size), np.flatnonzero(lows == 0)[: codec.size > _LABEL_LIKE]
         )
-        is_state[: codec.bin_count] = _single_values(codec)[: codec.bin_count] & (
+        is_state[: codec.bin_count] = codec.bins.hold_one_value() & (
             (shares[: codec.bin_count] > _STATE_SHARE) | (codec.size <= _LABEL_LIKE)
         )
     is_skip[-1] |= codec.missing
@@ -100,7 +101,7 @@ def states(codec: Codec, shares: Floats) -> tuple[Booleans, Booleans]:
 
 def _blocks(
     columns: Columns, pair: tuple[str, str], table: Floats, least: float
-) -> Iterator[Proposal]:
+) -> Iterator[ProposedRegion]:
     codec, other = (columns.codecs[name] for name in pair)
     if other.size > _MOST_CODES:
         return
@@ -121,7 +122,7 @@ def _blocks(
         for code in np.flatnonzero(is_enough[ordered:]) + ordered:
             is_fixed[code] = state < len(masks) // 2
             own = Selection.of_codes(codec, np.arange(codec.size) == code)
-            yield Proposal(Block(pair, (own, selection)), shares[code] * rates[state], z)
+            yield ProposedRegion(Block(pair, (own, selection)), shares[code] * rates[state], z)
         for is_below in (True, False) if ordered > 2 else ():
             found = _end(shares[:ordered], inside[:ordered, state], is_below)
             if found and shares[found[0]].sum() * rates[state] > least * z[0]:
@@ -135,7 +136,7 @@ def _blocks(
                     selection,
                     int(rate / 2 * SHARE_UNIT),
                 )
-                yield Proposal(
+                yield ProposedRegion(
                     Block(pair, (own, selection)), shares[core].sum() * rates[state], z, edge
                 )
 
@@ -162,7 +163,7 @@ def _places(codec: Codec, zone: Integers) -> Floats:
     return np.unique(np.round(places) if codec.bins.scale.step else places)
 
 
-def orders(columns: Columns, names: Sequence[str], least: float) -> Iterator[Proposal]:
+def orders(columns: Columns, names: Sequence[str], least: float) -> Iterator[ProposedRegion]:
     """Pairs in which one column is seldom above the other, though their ranges overlap."""
     some = columns.take(slice(_ORDER_ROWS))
     values: Mapping[str, Floats] = {name: some.numbers(name) for name in names}
@@ -182,4 +183,4 @@ def orders(columns: Columns, names: Sequence[str], least: float) -> Iterator[Pro
                 if broken < 2 * SETTINGS.low_rate * expected and expected > max(
                     least * SETTINGS.order_z[0], SETTINGS.least_overlap
                 ):
-                    yield Proposal(Above((first, second)), expected, SETTINGS.order_z)
+                    yield ProposedRegion(Above((first, second)), expected, SETTINGS.order_z)

@@ -6,7 +6,6 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from hushtable import _core
 from hushtable.base.arrays import Booleans, Codes, Floats
 from hushtable.features.cells import Cells
 from hushtable.features.codec import Codec, Drawn
@@ -65,8 +64,7 @@ class Derived(Quantity, frozen=True):
 def binned(codec: Codec, amounts: Floats) -> Codes:
     """The bin of each amount, which is in ticks of the bins."""
     assert codec.bins is not None
-    inner = np.ascontiguousarray(codec.bins.borders[1:-1])
-    return _core.search_sorted(inner, amounts).astype(np.uint16)
+    return codec.bins.codes_of(amounts)
 
 
 def borrowed(own: Drawn, codec: Codec, applies: Booleans, rng: np.random.Generator) -> Drawn:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from hushtable import _core
 from hushtable.base.arrays import Floats
 from hushtable.features.codec import Codec, Drawn
 from hushtable.features.dictionary import DictionaryColumn
@@ -63,8 +62,7 @@ class Columns:
         """These ticks of a column. Those past its ends get the end bins."""
         codec = self.codecs[name]
         if codec.bins:
-            inner = np.ascontiguousarray(codec.bins.borders[1:-1])
-            return Drawn(_core.search_sorted(inner, ticks).astype(np.uint16), ticks)
+            return Drawn(codec.bins.codes_of(ticks), ticks)
         codes = np.zeros(len(ticks), np.uint16)
         for code, number in enumerate(_label_numbers(codec)):
             codes[ticks == number] = code
@@ -88,7 +86,7 @@ def numbers_of(scale: Scale, ticks: Floats) -> Floats:
 
 def ticks_of(scale: Scale, numbers: Floats) -> Floats:
     """The way back. A date is cut to its grain, and a time of day wraps at midnight."""
-    if unit_of(scale) == 1:
+    if not scale.is_temporal:
         return scale.ticks(numbers)
     seconds = numbers.clip(-1e7, 1e7) * DAY + min(_EARLY_SECONDS, scale.step / 2)
     return scale.ticks(seconds if scale.is_date else seconds % DAY)

@@ -13,7 +13,7 @@ from hushtable.features import calendar
 from hushtable.features.bins import Bins
 from hushtable.features.codec import Codec, Drawn
 from hushtable.features.derived.base import Derived, Restored, borrowed
-from hushtable.features.derived.columns import Columns, unit_of
+from hushtable.features.derived.columns import Columns
 from hushtable.features.scale import DAY, Scale
 
 # In the order in which they are restored.
@@ -44,12 +44,12 @@ class Cycle:
         units = np.where(is_known, ticks, 0).astype(np.int64) // self.unit
         return np.where(is_known, self.phases[units % len(self.phases)], -1)
 
-    def codec(self, missing: bool) -> Codec:
+    def codec(self) -> Codec:
         if not self.is_ordered:
-            return Codec(labels=self.labels, missing=missing)
+            return Codec(labels=self.labels, missing=True)
         edges = np.arange(len(self.labels) + 1.0) + float(self.labels[0])
         bins = Bins.of(Scale("integer"), edges, np.ones(len(edges) - 1), np.arange(len(edges) - 1))
-        return Codec(bins, missing=missing)
+        return Codec(bins, missing=True)
 
 
 @cache
@@ -77,7 +77,7 @@ def cycle_of(name: CycleName, scale: Scale) -> Cycle | None:
 
 
 def _endings(scale: Scale) -> Cycle | None:
-    if unit_of(scale) > 1:
+    if scale.is_temporal:
         sizes = [own for own in _CLOCK_SECONDS if own > scale.step >= 1 and not own % scale.step]
         endings = [(0, 1), *((0, round(size / scale.step)) for size in sizes)]
     else:
@@ -144,7 +144,7 @@ class Phase(Derived, frozen=True):
         units, rests = np.divmod(ticks.astype(np.int64), index.unit)
         keys = index.keys[units % len(index.keys)] // _PHASES * _PHASES + wanted
         reach = index.reach[keys]
-        if self.cycle == "round" and unit_of(bins.scale) == 1:
+        if self.cycle == "round" and not bins.scale.is_temporal:
             reach = np.minimum(reach, np.abs(units) // 2)  # 30 does not round to 1,000, or to 0
         lowest, highest = (-((rests - int(end)) // index.unit) for end in bins.borders[[0, -1]])
         # The window slides inward at the column's ends.
@@ -159,8 +159,7 @@ def _pinned_codes(codec: Codec) -> Booleans:
     """Which codes have no value, or a single one."""
     is_pinned = np.ones(codec.size, bool)
     if codec.bins:
-        lows, ends = codec.bins.extents()
-        is_pinned[: codec.bin_count] = ends <= codec.bins.scale.after(lows)
+        is_pinned[: codec.bin_count] = codec.bins.hold_one_value()
     return is_pinned
 
 

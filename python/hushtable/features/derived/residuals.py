@@ -10,7 +10,7 @@ import numpy as np
 from hushtable.base.arrays import Booleans, Codes, Floats
 from hushtable.features.codec import Codec, Drawn
 from hushtable.features.derived.base import Derived, Restored, binned
-from hushtable.features.derived.columns import Columns, ticks_of, unit_of
+from hushtable.features.derived.columns import Columns, ticks_of
 from hushtable.features.formula import parse
 from hushtable.features.scale import DAY
 
@@ -93,7 +93,7 @@ class Exceptions(Residual, frozen=True):
     def follows(self, columns: Columns) -> Booleans:
         scale, values = columns.scale(self.column), columns.numbers(self.column)
         guesses = self.guesses(columns)
-        if unit_of(scale) > 1:
+        if scale.is_temporal:
             return np.asarray(ticks_of(scale, guesses) == columns.ticks(self.column))
         # A tie may have been rounded either way.
         return np.asarray(np.abs(values - guesses) <= 0.501 * scale.step + 1e-9 * np.abs(values))
